@@ -1,0 +1,1 @@
+"""graphlemon: a goal and a git repository in, a checked branch out."""

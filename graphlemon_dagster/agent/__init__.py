@@ -1,0 +1,1 @@
+"""One `claude` call, and the roles and Skills that instruct it."""

@@ -1,0 +1,60 @@
+"""What goes into one `claude` call, and what comes out."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, Protocol
+
+from graphlemon_dagster.sandbox.confinement import Confinement
+
+FaultKind = Literal[
+    "usage_limit",  # wait until it resets
+    "outage",  # try again, after a pause
+    "no_answer",  # ask again
+    "cut_short",  # by the deadline or the turn limit: go on
+    "over_share",  # it spent its share of the budget: go on, if there is more
+    "needs_person",
+    "stopped",
+]
+
+
+@dataclass(frozen=True)
+class Request:
+    headers: Mapping[str, str]
+    model: str
+    system_prompt: str
+    prompt: str
+    schema: dict[str, Any]
+    tools: tuple[str, ...]
+    place: Confinement
+    # Holds the inputs that were too large for the prompt.
+    handouts: Path
+    seconds: float
+    cap_usd: float
+    session: str
+    resume: bool
+    should_stop: Callable[[], bool]
+    on_tool_use: Callable[[str], None]
+    run_setup: Callable[[], str] | None
+
+
+@dataclass(frozen=True)
+class Fault:
+    kind: FaultKind
+    detail: str
+    until: float | None = None
+
+
+@dataclass(frozen=True)
+class Reply:
+    answer: Any
+    fault: Fault | None
+    # Of the whole session so far. None if `claude` may have spent money and did not say.
+    session_cost_usd: float | None
+    transcript: str
+    # Whether the model said anything, so that there is a conversation to go on with.
+    progressed: bool
+
+
+class Agent(Protocol):
+    def __call__(self, request: Request, /) -> Reply: ...

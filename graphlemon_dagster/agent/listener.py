@@ -1,0 +1,120 @@
+"""Follows a call's messages, and says how it ended. A fault is told by fields, never by text."""
+
+import json
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+import claude_agent_sdk as sdk
+
+from graphlemon_dagster.agent.exchange import Fault, Reply
+from graphlemon_dagster.core.names import headline
+
+ANSWER_TOOL = "StructuredOutput"
+MOST_CHARACTERS_AN_ENTRY = 20_000
+
+_REMEDIES = {
+    "authentication_failed": "Claude refused the login. Log in with `claude`, or set a valid "
+    "ANTHROPIC_API_KEY or CLAUDE_CODE_OAUTH_TOKEN.",
+    "billing_error": "Claude reports a billing problem. Check the account's credit.",
+    "model_not_found": "Claude does not know that model. Check [models] in the settings.",
+    "invalid_request": "Claude refused the request.",
+}
+
+
+class Listener:
+    def __init__(self, on_tool_use: Callable[[str], None]) -> None:
+        # Why we ended the call, or want to.
+        self.interruption: Fault | None = None
+        self.asked = False
+        self.stderr: deque[str] = deque(maxlen=20)
+        self._on_tool_use = on_tool_use
+        self._transcript: list[str] = []
+        self._result: sdk.ResultMessage | None = None
+        self._error: str | None = None
+        self._resets_at: float | None = None
+        self._progressed = False
+        # The tool uses of the model's latest turn, which may arrive as several messages.
+        self._turn: tuple[str | None, list[sdk.ToolUseBlock]] = (None, [])
+
+    def hear(self, message: sdk.Message) -> None:
+        match message:
+            case sdk.AssistantMessage():
+                self._hear_model(message)
+            case sdk.UserMessage(content=list(blocks)):
+                for block in blocks:
+                    if isinstance(block, sdk.ToolResultBlock):
+                        self._note("result", block.content)
+            case sdk.RateLimitEvent(rate_limit_info=info) if info.status == "rejected":
+                self._resets_at = info.resets_at
+            case sdk.SystemMessage(subtype="api_retry", data={"error": "authentication_failed"}):
+                # `claude` would go on retrying for three minutes.
+                self.interruption = Fault("needs_person", _REMEDIES["authentication_failed"])
+            case sdk.ResultMessage():
+                self._result = message
+            case _:
+                pass
+
+    def reply(self, crash: Exception | None) -> Reply:
+        answer = self._answer()
+        fault = None if answer is not None else self.interruption or self._fault(crash)
+        if fault:
+            self._note("fault", fault.detail)
+        unreported = None if self.asked else 0.0
+        cost = self._result.total_cost_usd if self._result else unreported
+        return Reply(answer, fault, cost, "\n".join(self._transcript), self._progressed)
+
+    def _hear_model(self, message: sdk.AssistantMessage) -> None:
+        self._error = message.error
+        self._progressed |= message.error is None
+        if message.message_id != self._turn[0]:
+            self._turn = (message.message_id, [])
+        for block in message.content:
+            if isinstance(block, sdk.TextBlock):
+                self._note("says", block.text)
+            elif isinstance(block, sdk.ToolUseBlock):
+                self._turn[1].append(block)
+                self._note(block.name, block.input)
+                if block.name != ANSWER_TOOL:
+                    subject = str(next(iter(block.input.values()), ""))
+                    self._on_tool_use(headline(f"{block.name} {subject}", 200))
+
+    def _note(self, label: str, content: Any) -> None:
+        text = content if isinstance(content, str) else json.dumps(content, ensure_ascii=False)
+        if (excess := len(text) - MOST_CHARACTERS_AN_ENTRY) > 0:
+            text = f"{text[:MOST_CHARACTERS_AN_ENTRY]}[{excess:,} characters left out]"
+        self._transcript.append(f"[{label}] {text}")
+
+    def _answer(self) -> Any:
+        answer = self._result.structured_output if self._result else None
+        over_share = self._result and self._result.terminal_reason == "budget_exhausted"
+        if over_share and [use.name for use in self._turn[1]] == [ANSWER_TOOL]:
+            # `claude` discards an answer that took it over its cap, though it is paid for.
+            answer = self._turn[1][0].input
+        # Half of a surrogate pair is valid JSON, but cannot be stored.
+        return json.loads(json.dumps(answer, ensure_ascii=False).encode(errors="replace"))
+
+    def _fault(self, crash: Exception | None) -> Fault:
+        result = self._result
+        if result is None:
+            said = "\n".join(self.stderr) or str(crash)
+            return Fault("outage", f"claude ended without a result: {said[-1000:]}")
+        said = headline(result.result or " ".join(result.errors or ()), 400)
+        match result.terminal_reason:
+            case "budget_exhausted":
+                return Fault("over_share", "The call spent its share of the budget.")
+            case "max_turns":
+                return Fault("cut_short", "The call reached its turn limit.")
+            case "prompt_too_long" | "blocking_limit":
+                return Fault("needs_person", "The conversation is too long for the model.")
+            case reason if reason == "structured_output_retry_exhausted" or not result.is_error:
+                return Fault("no_answer", "The model gave no answer of the form that was asked.")
+            case _:
+                return self._api_fault(result.api_error_status, said)
+
+    def _api_fault(self, status: int | None, said: str) -> Fault:
+        if self._error == "rate_limit" or status == 429:
+            return Fault("usage_limit", said, self._resets_at)
+        if self._error in _REMEDIES:
+            return Fault("needs_person", f"{_REMEDIES[self._error]} ({said})")
+        return Fault("outage", said or "claude reported an error.")

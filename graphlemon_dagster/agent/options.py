@@ -1,0 +1,157 @@
+"""The SDK options that make a call unattended, confined and deaf to the repository's settings."""
+
+import asyncio
+import json
+import os
+import shlex
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from claude_agent_sdk import ClaudeAgentOptions, create_sdk_mcp_server, tool
+from claude_agent_sdk.types import McpServerConfig, SandboxSettings
+
+from graphlemon_dagster.agent.credentials import claude_binary, credential_variables
+from graphlemon_dagster.agent.exchange import Request
+from graphlemon_dagster.sandbox.confinement import Confinement
+from graphlemon_dagster.sandbox.environment import NETWORK, confined_environment, inherited
+from graphlemon_dagster.sandbox.lifeline import SUPERVISOR, Lifeline
+
+MOST_TURNS = 300
+SETUP_TOOL = "mcp__graphlemon__run_setup"
+
+_LAUNCHER = Path(__file__).with_name("launcher")
+_SET_BY_THE_SDK = (
+    "CLAUDE_CODE_ENTRYPOINT",
+    "CLAUDE_AGENT_SDK_VERSION",
+    "CLAUDE_CODE_SDK_READS_SESSION_STATE",
+)
+_SWITCHES = (
+    # A command in the background would hold the call open.
+    "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS",
+    # Memory is shared by a repository's worktrees, so it would carry held-out scripts across.
+    "CLAUDE_CODE_DISABLE_AUTO_MEMORY",
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
+    # With `add_dirs`, this reads CLAUDE.md although no settings are read.
+    "CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD",
+)
+
+
+def build_options(
+    request: Request, lifeline: Lifeline, on_stderr: Callable[[str], None]
+) -> ClaudeAgentOptions:
+    place = request.place
+    system_prompt = place.control / "system-prompt.md"
+    system_prompt.write_text(request.system_prompt, encoding="utf-8")
+    allowed = [f"Read(/{request.handouts}/**)"] + ["Bash"] * ("Bash" in request.tools)
+    return ClaudeAgentOptions(
+        cli_path=_LAUNCHER,
+        cwd=place.worktree,
+        env=_launcher_environment(_claude_environment(request), lifeline),
+        model=request.model,
+        # The worktree's path then moves out of the system prompt, which can be cached.
+        system_prompt={"type": "preset", "preset": "claude_code", "exclude_dynamic_sections": True},
+        extra_args={"append-system-prompt-file": str(system_prompt)},
+        output_format={"type": "json_schema", "schema": request.schema},
+        verbatim_prompts=True,
+        tools=list(request.tools),
+        allowed_tools=allowed + [SETUP_TOOL] * bool(request.run_setup),
+        mcp_servers=_setup_server(request.run_setup) if request.run_setup else {},
+        strict_mcp_config=True,
+        permission_mode="acceptEdits" if {"Edit", "Write"} & {*request.tools} else "dontAsk",
+        setting_sources=[],
+        add_dirs=[place.worktree],
+        settings=json.dumps({"disableAllHooks": True, "attribution": {"commit": "", "pr": ""}}),
+        sandbox=_sandbox(request) if place.enabled else None,
+        session_id=None if request.resume else request.session,
+        resume=request.session if request.resume else None,
+        max_turns=MOST_TURNS,
+        max_budget_usd=request.cap_usd,
+        # The default of 1 MiB kills a call that edits one word of a large file.
+        max_buffer_size=64 << 20,
+        stderr=on_stderr,
+    )
+
+
+def _launcher_environment(wanted: dict[str, str], lifeline: Lifeline) -> dict[str, str]:
+    return wanted | {
+        "GRAPHLEMON_KEEP": " ".join([*wanted, *_SET_BY_THE_SDK]),
+        "GRAPHLEMON_PYTHON": sys.executable,
+        "GRAPHLEMON_SUPERVISOR": str(SUPERVISOR),
+        "GRAPHLEMON_LIFELINE": str(lifeline.path),
+        "GRAPHLEMON_CLAUDE": str(claude_binary()),
+    }
+
+
+def _claude_environment(request: Request) -> dict[str, str]:
+    place = request.place
+    ours = [f"{name}: {quote(value, safe='')}" for name, value in request.headers.items()]
+    headers = [os.environ.get("ANTHROPIC_CUSTOM_HEADERS", "").strip(), *ours]
+    milliseconds = str(int(request.seconds * 1000))
+    return {
+        **inherited(*NETWORK),
+        **confined_environment(place),
+        **credential_variables(),
+        **dict.fromkeys(_SWITCHES, "1"),
+        # `claude` runs git and bwrap unconfined, so only its shell gets the worktree's tools.
+        "PATH": os.environ.get("PATH", os.defpath),
+        "CLAUDE_ENV_FILE": str(_shell_prelude(place)),
+        "CLAUDE_CODE_TMPDIR": str(place.temp),
+        "ANTHROPIC_CUSTOM_HEADERS": "\n".join(filter(None, headers)),
+        # A long test suite is bounded by the call's deadline, not by the shell's two minutes.
+        "BASH_DEFAULT_TIMEOUT_MS": milliseconds,
+        "BASH_MAX_TIMEOUT_MS": milliseconds,
+    }
+
+
+def _secret_names() -> list[str]:
+    return sorted({*credential_variables(), "ANTHROPIC_CUSTOM_HEADERS"})
+
+
+def _shell_prelude(place: Confinement) -> Path:
+    """Lines that `claude` runs before each command, with or without a sandbox."""
+    # In the sandbox, the proxy variables are already replaced by its own.
+    unset = _secret_names() + ([] if place.enabled else [*inherited(*NETWORK)])
+    lines = [
+        f"unset {shlex.join(unset)}",
+        f"export PATH={shlex.quote(confined_environment(place)['PATH'])}",
+    ]
+    file = place.control / "prelude.sh"
+    file.write_text("\n".join(lines) + "\n", encoding="utf-8")
+    return file
+
+
+def _sandbox(request: Request) -> SandboxSettings:
+    place = request.place
+    return {
+        "enabled": True,
+        "failIfUnavailable": True,
+        "allowUnsandboxedCommands": False,
+        "filesystem": {
+            "denyRead": list(map(str, place.hidden)),
+            "allowRead": list(map(str, [*place.readable, request.handouts, claude_binary()])),
+            "allowWrite": list(map(str, place.writable)),
+            # `claude` would open a linked worktree's git folder for writing.
+            "denyWrite": list(map(str, place.shown)),
+        },
+        "network": {
+            "allowedDomains": list(place.settings.allowed_domains),
+            "strictAllowlist": True,
+        },
+        "credentials": {"envVars": [{"name": name, "mode": "deny"} for name in _secret_names()]},
+    }
+
+
+def _setup_server(run_setup: Callable[[], str]) -> dict[str, McpServerConfig]:
+    description = (
+        "Run the project's set-up command in your worktree, with the network. "
+        "Use it after changing dependency files, or if the project is not installed yet."
+    )
+
+    @tool("run_setup", description, {})
+    async def run(_: dict[str, Any]) -> dict[str, Any]:
+        return {"content": [{"type": "text", "text": await asyncio.to_thread(run_setup)}]}
+
+    return {"graphlemon": create_sdk_mcp_server("graphlemon", tools=[run])}

@@ -1,0 +1,1 @@
+"""A task's artifacts and Skills, as Dagster assets."""

@@ -1,0 +1,121 @@
+"""Drives a task in this process, or hands it to the sensors, and exits as it stands."""
+
+import signal
+import threading
+from collections.abc import Callable, Sequence
+from typing import NoReturn
+
+import typer
+
+from graphlemon_dagster.cli.output import DONE, STOPPED, describe, emit, exit_code, say
+from graphlemon_dagster.cli.progress import showing_progress
+from graphlemon_dagster.core import events as ev
+from graphlemon_dagster.core import summary
+from graphlemon_dagster.core.errors import BadInput
+from graphlemon_dagster.core.lifecycle import ACTIVE
+from graphlemon_dagster.core.task import Task
+from graphlemon_dagster.store.home import Home
+from graphlemon_dagster.store.journal import Journal
+from graphlemon_dagster.store.locks import Locks
+from graphlemon_dagster.store.store import Store, open_store
+from graphlemon_dagster.work.doctoring import require_engine
+from graphlemon_dagster.work.steering import paused
+
+# A sensor holds a task's lock for a moment; a driver that was stopped, until its calls have ended.
+SENSOR_SECONDS, STOPPING_SECONDS = 3, 45
+
+
+def start(
+    store: Store, events: Sequence[ev.Event], as_json: bool, *, detach: bool, resumable: bool = True
+) -> NoReturn:
+    """`events` begin with a launch."""
+    launched = events[0]
+    assert isinstance(launched, ev.TaskLaunched)
+    require_engine(store.settings)
+    journal = store.journal(launched.task)
+    if detach:
+        _leave(store, journal.append(*events), as_json)
+    with Locks(store.home).held("driver", launched.task):
+        journal.append(*events)
+        _drive(store, journal, as_json, resumable)
+
+
+def go_on(
+    name: str,
+    steer: Callable[[Home, Journal], Task],
+    as_json: bool,
+    *,
+    detach: bool,
+    may_join: bool = False,
+) -> NoReturn:
+    """`may_join` lets it steer a task that another command drives, and wait for that one."""
+    store = open_store()
+    require_engine(store.settings)
+    journal, locks = store.find(name), Locks(store.home)
+    if detach:
+        _leave(store, steer(store.home, journal), as_json)
+    wait = SENSOR_SECONDS if journal.read().status in ACTIVE else STOPPING_SECONDS
+    with locks.if_free("driver", journal.task_id, wait=0 if may_join else wait) as ours:
+        if not ours and not may_join:
+            raise BadInput(f"Another command is driving {journal.task_id}. Pause the task first.")
+        steer(store.home, journal)
+        if ours:
+            _drive(store, journal, as_json)
+    say("Another command is driving the task, and will act on this. Waiting for it.")
+    with locks.held("driver", journal.task_id):
+        _drive(store, journal, as_json)
+
+
+def _leave(store: Store, task: Task, as_json: bool) -> NoReturn:
+    if task.status in ACTIVE and not store.home.sensors_are_running:
+        say("No sensors are running, so the task waits. Start them with `graphlemon up`.")
+    _finish(task, as_json, DONE if task.status in ACTIVE else exit_code(task.status))
+
+
+def _drive(store: Store, journal: Journal, as_json: bool, resumable: bool = True) -> NoReturn:
+    _stop_on_signals(journal, resumable)
+    from graphlemon_dagster.driver import Driver  # Dagster is slow to import
+    from graphlemon_dagster.jobs.instance import open_instance
+
+    try:
+        with open_instance(store) as instance, showing_progress(journal):
+            task = Driver(store, instance, journal, detached=False).drive()
+    except Exception as error:
+        # Such as a full disk or a lost database, under Dagster's own storage.
+        store.home.release_ballast()
+        cause = " ".join(f"{type(error).__name__}: {error}".split())[:500]
+        reason = f"The engine stopped. {cause}\nThen run `graphlemon resume {journal.task_id}`."
+        task = _blocked(journal, reason)
+    _finish(task, as_json, exit_code(task.status))
+
+
+def _blocked(journal: Journal, reason: str) -> Task:
+    try:
+        return journal.append(ev.TaskBlocked(reason=reason))
+    except Exception:
+        say(reason)
+        raise typer.Exit(STOPPED) from None
+
+
+def _stop_on_signals(journal: Journal, resumable: bool) -> None:
+    """Steps watch the journal, so they end their calls and save their work. A second one kills."""
+
+    def decide(task: Task) -> list[ev.Event]:
+        event = paused(task, "It was interrupted") if resumable else ev.TaskCancelled()
+        return [event] if task.status in ACTIVE else []
+
+    def stop(number: int, _: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
+        # Not in the handler itself, which may have interrupted a write to this journal.
+        threading.Thread(target=journal.update, args=(decide,)).start()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, stop)
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
+        signal.signal(signal.SIGHUP, stop)
+
+
+def _finish(task: Task, as_json: bool, code: int) -> NoReturn:
+    facts = summary.full(task)
+    emit(as_json, facts, f"\n{describe(facts)}")
+    raise typer.Exit(code)

@@ -1,0 +1,71 @@
+"""Commands that set up and look after this machine: init, doctor, gc and copy-store."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+from typer import Exit, Typer
+
+from graphlemon_dagster.cli import options as opt
+from graphlemon_dagster.cli.output import BAD_INPUT, DONE, emit, say
+
+app = Typer()
+
+
+@app.command()
+def init(
+    repo: opt.Repo = Path(),
+    test_command: opt.TestCommand = None,
+    setup_command: opt.SetupCommand = None,
+    as_json: opt.AsJson = False,
+) -> None:
+    """Write a repository's graphlemon.toml, and try its commands for free."""
+    from graphlemon_dagster.store.home import Home
+    from graphlemon_dagster.work.onboarding import onboard
+
+    (home := Home.current()).create()
+    flags = {"setup_command": setup_command, "test_command": test_command}
+    done = onboard(home, repo, {name: value for name, value in flags.items() if value}, say)
+    lines = [f"Wrote {done.file}." if done.settings else f"{done.file} is left as it is."]
+    if done.problem:
+        lines += [done.problem, "Edit the file, and run `graphlemon init` again to try it."]
+    else:
+        lines.append('The commands work. Next: graphlemon run "YOUR GOAL"')
+    emit(as_json, asdict(done) | {"file": str(done.file)}, "\n".join(lines))
+    raise Exit(BAD_INPUT if done.problem else DONE)
+
+
+@app.command()
+def doctor(repo: opt.Repo = Path(), as_json: opt.AsJson = False) -> None:
+    """Check git, claude, the login, the sandbox, the store and the settings."""
+    from graphlemon_dagster.store.home import Home
+    from graphlemon_dagster.work.doctoring import examine
+
+    found = examine(Home.current(), repo)
+    lines = [f"{'✓' if item.ok else '✗'} {item.check:<9} {item.detail}" for item in found]
+    emit(as_json, [*map(asdict, found)], "\n".join(lines))
+    raise Exit(DONE if all(item.ok for item in found) else BAD_INPUT)
+
+
+@app.command()
+def gc(as_json: opt.AsJson = False) -> None:
+    """Free disk space, without losing work."""
+    from graphlemon_dagster.store.store import open_store
+    from graphlemon_dagster.work.tidying import collect_garbage
+
+    tidied = collect_garbage(open_store())
+    lines = [f"Removed {path}" for path in tidied.removed]
+    lines += [f"Kept {path}. {reason}" for path, reason in tidied.kept.items()]
+    emit(as_json, asdict(tidied), "\n".join([*lines, f"Freed {tidied.freed_bytes / 1e6:.1f} MB."]))
+
+
+@app.command()
+def copy_store(as_json: opt.AsJson = False) -> None:
+    """Copy the SQLite journal to the Postgres of database_url, and check the copy."""
+    from graphlemon_dagster.store.copying import copy_from_sqlite
+    from graphlemon_dagster.store.store import open_store
+
+    rows = copy_from_sqlite(open_store())
+    counts = ", ".join(
+        f"{count} {name.removeprefix('graphlemon_')}" for name, count in rows.items()
+    )
+    emit(as_json, rows, f"Copied and checked: {counts}. The SQLite file is as it was.")

@@ -1,0 +1,51 @@
+"""The command's entry point.
+
+Each command imports what it needs when it runs, so that `--help` and `list` never load Dagster.
+"""
+
+import re
+import sys
+
+import typer
+
+from graphlemon_dagster.cli import driving, machine, reading, serving, skills, steering
+from graphlemon_dagster.cli.output import BAD_INPUT, say
+from graphlemon_dagster.core.errors import GraphlemonError
+
+app = typer.Typer(
+    help="Give graphlemon a goal and a git repository; get back a branch that passed checks "
+    "which really ran. Start with `graphlemon demo`.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for module in (driving, steering, reading, serving, machine):
+    app.add_typer(module.app)
+app.add_typer(skills.app, name="skills")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"graphlemon {version('graphlemon')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: bool = typer.Option(False, "--version", callback=_print_version, help="Print the version."),
+) -> None:
+    pass
+
+
+def main() -> None:
+    # No option has a space in its name, so "-v is broken" is a goal. Goals are stripped later.
+    arguments = [f" {word}" if re.match(r"-[^=\s]*\s", word) else word for word in sys.argv[1:]]
+    try:
+        app(arguments, prog_name="graphlemon")
+    except (GraphlemonError, OSError) as error:
+        say(f"graphlemon: {error}")
+        sys.exit(BAD_INPUT)

@@ -1,0 +1,54 @@
+"""How commands print. A model's text may hold escape codes, and must stay text in a terminal."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import Any
+
+DONE, FAILED, BAD_INPUT, STOPPED = 0, 1, 2, 3
+
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def harmless(text: str) -> str:
+    return _CONTROLS.sub("", text)
+
+
+def say(line: str) -> None:
+    """Progress and errors. A closed terminal must not end a task."""
+    with suppress(OSError):
+        print(harmless(line), file=sys.stderr, flush=True)
+
+
+def emit(as_json: bool, data: Any, text: str) -> None:
+    """A command's result."""
+    print(json.dumps(data, indent=2) if as_json else harmless(text.rstrip("\n")), flush=True)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [[" ".join(str(cell).split()) for cell in row] for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+
+
+def exit_code(status: str) -> int:
+    return {"done": DONE, "failed": FAILED, "cancelled": FAILED}.get(status, STOPPED)
+
+
+def describe(task: dict[str, Any]) -> str:
+    """Where a task stands, and what to do next."""
+    lines = [f"{task['task']} is {task['status']}. It has cost ${task['cost_usd']:.2f}."]
+    if task["status"] == "done":
+        lines += [
+            f"\n  Branch     {task['branch']}, in {task['repo']}",
+            f"  Read it    git show {task['branch']}",
+            f"  Its story  graphlemon report {task['task']}",
+            f"  Take it    git merge {task['branch']}",
+        ]
+    elif task["reason"]:
+        lines.append(task["reason"])
+    if task["status"] == "failed":
+        lines.append(f"`graphlemon send-back {task['task']}` gives it another try.")
+    return "\n".join(lines)

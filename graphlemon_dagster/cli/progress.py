@@ -1,0 +1,101 @@
+"""Shows a task as it runs: a live graph on a terminal, and a line for each event elsewhere."""
+
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
+from rich.console import Console
+from rich.live import Live
+from rich.table import Table
+from rich.text import Text
+
+from graphlemon_dagster.cli.narration import node_news, story_news
+from graphlemon_dagster.cli.output import harmless, say
+from graphlemon_dagster.core import events as ev
+from graphlemon_dagster.core import spending, summary
+from graphlemon_dagster.core.graph import Node
+from graphlemon_dagster.core.task import Task
+from graphlemon_dagster.store.database import StoreError
+from graphlemon_dagster.store.journal import Journal
+
+REFRESH_SECONDS = 0.25
+
+_LOOKS = {
+    "pending": ("·", "dim"),
+    "running": ("▶", "bold cyan"),
+    "interrupted": ("‖", "yellow"),
+    "rejected": ("✗", "red"),
+    "settled": ("✓", "green"),
+}
+
+
+@contextmanager
+def showing_progress(journal: Journal) -> Iterator[None]:
+    with ExitStack() as stack:
+        live = None
+        if sys.stderr.isatty():
+            live = stack.enter_context(Live(console=Console(stderr=True), auto_refresh=False))
+        ended = threading.Event()
+        follower = threading.Thread(target=_follow, args=(journal, journal.read().seq, live, ended))
+        follower.start()
+        try:
+            yield
+        finally:
+            ended.set()
+            follower.join()
+
+
+def _follow(journal: Journal, seen: int, live: Live | None, ended: threading.Event) -> None:
+    last = False
+    while not last:
+        last = ended.wait(REFRESH_SECONDS)
+        # The driver meets the same fault, and reports it.
+        with suppress(StoreError, OSError):
+            task = journal.read()
+            _show(task, task.since(seen), live)
+            seen = task.seq
+
+
+def _show(task: Task, new: list[ev.Event], live: Live | None) -> None:
+    if not live:
+        for line in filter(None, (story_news(event) or node_news(task, event) for event in new)):
+            say(line)
+        return
+    for line in filter(None, map(story_news, new)):
+        live.console.print(Text(harmless(line)))
+    live.update(graph_table(task, live.console.height - 4), refresh=True)
+
+
+def graph_table(task: Task, most_rows: int) -> Table:
+    states = {node.id: summary.node_state(task, node) for node in task.graph}
+    costs = summary.node_costs(task)
+    # When the graph is taller than the terminal, what is happening now matters most.
+    rank = {"pending": 1, "settled": 2}
+    shown = set(sorted(states, key=lambda node: rank.get(states[node], 0))[: max(most_rows, 1)])
+    table = Table.grid(padding=(0, 2))
+    for justify in ("left", "left", "right", "right", "right"):
+        table.add_column(justify=justify, no_wrap=True)
+    for node in (node for node in task.graph if node.id in shown):
+        mark, style = _LOOKS[states[node.id]]
+        attempts = len(task.attempts.get(node.id, ()))
+        cells = (
+            f"{mark} {'  ' * ('.' in node.id)}{harmless(' '.join(node.id.split()))}",
+            states[node.id],
+            _duration(task, node, running=states[node.id] == "running"),
+            f"${costs[node.id]:.2f}" if node.id in costs else "",
+            f"attempt {attempts}" * (attempts > 1),
+        )
+        table.add_row(*map(Text, cells), style=style)
+    settled = f"{len(task.freshness.settled)} of {len(states)} nodes"
+    table.add_row(settled, task.status, "", f"${spending.cost(task):.2f}", style="bold")
+    return table
+
+
+def _duration(task: Task, node: Node, running: bool) -> str:
+    attempt = task.freshness.current.get(node.id)
+    if not attempt or not (running or attempt.judgment):
+        return ""
+    seconds = (attempt.judgment.at if attempt.judgment else time.time()) - attempt.started.at
+    return f"{seconds:.1f}s" if seconds < 60 else f"{seconds // 60:.0f}m {seconds % 60:02.0f}s"

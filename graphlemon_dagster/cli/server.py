@@ -1,0 +1,111 @@
+"""`up`: Dagster's webserver and daemon, under the supervisor, so that nothing outlives them."""
+
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import dagster as dg
+import yaml
+
+from graphlemon_dagster.cli.output import say
+from graphlemon_dagster.core.errors import BadInput
+from graphlemon_dagster.core.next_step import open_run
+from graphlemon_dagster.jobs.instance import open_instance
+from graphlemon_dagster.jobs.sweep_job import build_schedule
+from graphlemon_dagster.jobs.tags import LOCATION
+from graphlemon_dagster.sandbox.lifeline import Lifeline
+from graphlemon_dagster.store.journal import CorruptTask
+from graphlemon_dagster.store.locks import Locks
+from graphlemon_dagster.store.store import Store
+from graphlemon_dagster.work.doctoring import require_engine
+from graphlemon_dagster.work.steering import paused
+
+HOST = "127.0.0.1"
+STOPPING_SECONDS = 15
+
+
+def serve(store: Store, port: int) -> None:
+    home = store.home
+    _check_settings(store)
+    with Locks(home).if_free("server") as alone:
+        if not alone:
+            raise BadInput(f"`graphlemon up` is already running for {home.path}.")
+        if _is_listening(port):
+            raise BadInput(f"Port {port} is in use. Choose another with --port.")
+        open_instance(store).dispose()
+        log = home.path / "dagster.log"
+        with Lifeline(home.locks) as lifeline, log.open("w") as output:
+            command = lifeline.supervised(*_command(store, port))
+            with subprocess.Popen(
+                command, cwd=home.path, stdin=subprocess.DEVNULL, stdout=output, stderr=output
+            ) as server:
+                try:
+                    _attend(store, server, port, log)
+                finally:
+                    lifeline.cut()
+                    server.wait()
+                    home.mark_sensors_gone()
+
+
+def _check_settings(store: Store) -> None:
+    require_engine(store.settings)
+    try:
+        build_schedule(store.settings.sweep)
+    except dg.DagsterInvalidDefinitionError:
+        raise BadInput(
+            f'{store.home.settings_file}: sweep.cron must be like "0 2 * * *".'
+        ) from None
+
+
+def _command(store: Store, port: int) -> list[str]:
+    workspace = store.home.path / "workspace.yaml"
+    location = {"module_name": "graphlemon_dagster.definitions", "location_name": LOCATION}
+    workspace.write_text(yaml.safe_dump({"load_from": [{"python_module": location}]}))
+    options = ["--workspace", str(workspace), "--host", HOST, "--port", str(port)]
+    return [sys.executable, "-m", "dagster", "dev", *options, "--log-level", "warning"]
+
+
+def _attend(store: Store, server: subprocess.Popen[bytes], port: int, log: Path) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
+    try:
+        say("Starting Dagster…")
+        while server.poll() is None and not _is_listening(port):
+            time.sleep(0.1)
+        if server.poll() is None:
+            print(f"graphlemon is at http://{HOST}:{port}", flush=True)
+            say(f"Start with Jobs → launch_task → Launchpad. Ctrl-C stops it. Its log is {log}")
+        server.wait()
+    except KeyboardInterrupt:
+        _pause_its_tasks(store)
+    else:
+        raise BadInput(f"Dagster stopped:\n{log.read_text(errors='replace')[-2000:]}")
+
+
+def _pause_its_tasks(store: Store) -> None:
+    """Their calls then end in good order, with their work saved and their cost known."""
+    locks, stopping = Locks(store.home), []
+    for task_id, status in store.due().items():
+        with suppress(CorruptTask):
+            if status == "running" and not _in_foreground(locks, task_id):
+                journal = store.journal(task_id)
+                journal.append(paused(journal.read(), "`graphlemon up` was stopped"))
+                say(f"Paused {task_id}. `graphlemon resume {task_id}` goes on with it.")
+                stopping.append(journal)
+    deadline = time.monotonic() + STOPPING_SECONDS
+    while time.monotonic() < deadline and any(open_run(journal.read()) for journal in stopping):
+        time.sleep(0.1)
+
+
+def _in_foreground(locks: Locks, task_id: str) -> bool:
+    with locks.if_free("driver", task_id, wait=1) as free:
+        return not free
+
+
+def _is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((HOST, port)) == 0

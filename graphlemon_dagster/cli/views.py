@@ -1,0 +1,80 @@
+"""Tasks and figures, as the reading commands show them."""
+
+from pathlib import Path
+
+from graphlemon_dagster.cli.output import table
+from graphlemon_dagster.core import events as ev
+from graphlemon_dagster.core.names import headline
+from graphlemon_dagster.core.summary import Json
+from graphlemon_dagster.store.journal import CorruptTask
+from graphlemon_dagster.store.store import Store
+
+
+def project_of(repo: Path | None) -> str | None:
+    if repo is None:
+        return None
+    from graphlemon_dagster.vcs.checkout import Checkout
+
+    return str(Checkout.containing(repo).git_folder)
+
+
+def as_it_stands(store: Store, facts: Json) -> Json:
+    """A process that was killed could not say so in the journal, but its lock does."""
+    if facts["status"] not in ("running", "waiting") or store.home.sensors_are_running:
+        return facts
+    from graphlemon_dagster.store.locks import Locks
+
+    locks, name = Locks(store.home), facts["task"]
+    try:
+        run = store.journal(name).read().last(ev.RunStarted)
+    except CorruptTask as error:
+        return facts | {"status": "blocked", "reason": str(error)}
+    if locks.is_held("driver", name) or (run and locks.is_held("run", run.run_id)):
+        return facts
+    reason = f"Nothing is driving it. Run `graphlemon resume {name}`, or `graphlemon up`."
+    return facts | {
+        "status": "waiting",
+        "reason": " ".join(filter(None, [facts["reason"], reason])),
+    }
+
+
+def node_table(facts: Json) -> str:
+    rows = [
+        (
+            node["id"],
+            node["role"] or "engine",
+            node["state"],
+            node["attempts"] or "",
+            f"${node['cost_usd']:.2f}" if node["cost_usd"] else "",
+        )
+        for node in facts["nodes"]
+    ]
+    return table(("NODE", "ROLE", "STATE", "ATTEMPTS", "COST"), rows)
+
+
+def loop_lines(facts: Json) -> str:
+    return "\n".join(
+        f"↺ {loop['source']} sent {loop['target']} back: "
+        + headline(loop["diagnosis"] or " ".join(loop["feedback"]), 120)
+        for loop in facts["loops"]
+    )
+
+
+def stats_text(figures: Json) -> str:
+    if not figures["tasks"]:
+        return "No tasks."
+    blamed, repairs, one_offs = figures["blamed"], figures["repairs"], figures["one_offs"]
+    statuses = ", ".join(f"{count} {status}" for status, count in figures["tasks"].items())
+    rows = [
+        (row["role"], row["skill"], row["calls"], row["loops"], f"${row['cost_usd']:.2f}")
+        for row in figures["by_role_and_skill"]
+    ]
+    return (
+        f"Tasks: {statuses}. Cost: ${figures['cost_usd']:.2f}.\n\n"
+        f"{table(('ROLE', 'SKILL', 'CALLS', 'SENT BACK', 'COST'), rows)}\n\n"
+        f"After a blamed node ran again: {blamed['cleared']} cleared, "
+        f"{blamed['failed_again']} failed again, {blamed['unknown']} not known.\n"
+        f"Skill repairs: {repairs['adopted']} adopted, {repairs['dropped']} dropped, "
+        f"{repairs['on_trial']} on trial, {repairs['refused']} refused.\n"
+        f"Faults ruled one-off: {one_offs['ruled']}, of which {one_offs['recurred']} recurred."
+    )

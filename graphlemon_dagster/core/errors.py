@@ -1,0 +1,25 @@
+"""What can go wrong. A rejection is not here: it is a value, and the journal records it."""
+
+
+class GraphlemonError(Exception):
+    """Its message is for a person: what happened, and what to do about it."""
+
+
+class BadInput(GraphlemonError):
+    """Something a person gave or set up cannot be used. Nothing was spent on it."""
+
+
+class Blocked(GraphlemonError):
+    """The task cannot go on without a person."""
+
+
+class MustWait(GraphlemonError):
+    """The task can go on by itself, later."""
+
+    def __init__(self, reason: str, until: float) -> None:
+        super().__init__(reason)
+        self.until = until
+
+
+class Stopped(GraphlemonError):
+    """The task stopped running while this step was at work. The journal already says why."""

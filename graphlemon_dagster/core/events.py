@@ -1,0 +1,287 @@
+"""Everything that can happen to a task.
+
+An event is stored under its class name in snake case, and its fields are the stored format:
+add fields with defaults, and rename nothing. A `TextRef` is the digest of a text in the store.
+"""
+
+from typing import Literal, NewType
+
+from pydantic import Field
+from pydantic.alias_generators import to_snake
+
+from graphlemon_dagster.core.graph import Plan
+from graphlemon_dagster.core.manifest import Stage
+from graphlemon_dagster.core.names import NodeId, TaskId
+from graphlemon_dagster.core.settings import Gate, TaskSettings
+from graphlemon_dagster.core.skill_edits import Edit
+from graphlemon_dagster.core.values import Value
+
+TextRef = NewType("TextRef", str)
+DefectKind = Literal["content_error", "skill_defect", "environment"]
+
+# The source of a send-back that no node asked for.
+PERSON = NodeId("person")
+
+
+class Terms(Value):
+    """What a task runs under. `resume` may change them."""
+
+    settings: TaskSettings
+    # The settings that were given as flags, which outrank files that are read again.
+    flags: tuple[str, ...] = ()
+    check: str | None = None
+    behaviour_preserving: bool = False
+    fix_failing: bool = False
+
+    @property
+    def gate_facts(self) -> tuple[str | bool | None, ...]:
+        given = self.settings
+        commands = (given.setup_command, given.test_command, given.junit_report, self.check)
+        return (*commands, self.behaviour_preserving, self.fix_failing)
+
+
+class Event(Value):
+    # The journal fills these two in.
+    seq: int = Field(default=0, exclude=True)
+    at: float = Field(default=0, exclude=True)
+
+    @classmethod
+    def stored_name(cls) -> str:
+        return to_snake(cls.__name__)
+
+
+# The task's life
+
+
+class TaskLaunched(Event):
+    task: TaskId
+    title: str
+    goal: TextRef
+    checkout: str
+    project: str
+    base_commit: str
+    base_branch: str | None
+    terms: Terms
+    plans: dict[Stage, Plan] = Field(default_factory=dict)
+    parent: TaskId | None = None
+    fork_point: NodeId | None = None
+
+
+class TaskStarted(Event):
+    """It left the queue, or its wait is over."""
+
+    detached: bool
+
+
+class TaskWaiting(Event):
+    reason: str
+    until: float
+
+
+class TaskPaused(Event):
+    reason: str
+    gate: Gate | None = None
+
+
+class TaskBlocked(Event):
+    reason: str
+
+
+class TaskResumed(Event):
+    """A person lets it go on. It is queued until something starts it."""
+
+    terms: Terms
+    extra_loops: int = 0
+    note: str | None = None
+
+
+class GateApproved(Event):
+    gate: Gate
+    digest: str
+
+
+class TaskFailed(Event):
+    reason: str
+
+
+class TaskCancelled(Event):
+    pass
+
+
+class TaskDone(Event):
+    pass
+
+
+class TaskRetired(Event):
+    pass
+
+
+class PersonNotified(Event):
+    about: int  # the sequence number of the event that they were told of
+
+
+class RunStarted(Event):
+    run_id: str
+    nodes: tuple[NodeId, ...]  # empty for the retry job
+    detached: bool
+
+
+class RunEnded(Event):
+    run_id: str
+    error: str | None = None
+
+
+# Attempts
+
+
+class AttemptStarted(Event):
+    node: NodeId
+    attempt: int
+    fingerprint: str
+
+
+class WorkSaved(Event):
+    """The edits of a call that was cut short."""
+
+    node: NodeId
+    attempt: int
+    parent: str
+    commit: str
+
+
+class Output(Value):
+    digest: str
+    content: TextRef
+    summary: str = ""
+    # The commit that it started from and the one that it ended on; None is the base.
+    parent: str | None = None
+    commit: str | None = None
+    left_out: tuple[str, ...] = ()
+    failing: bool = False  # a test report that holds a failure
+    branch: str | None = None
+
+
+class OutputStored(Event):
+    node: NodeId
+    attempt: int
+    output: Output
+
+
+class AttemptJudged(Event):
+    node: NodeId
+    attempt: int
+    ok: bool
+    issues: tuple[str, ...] = ()
+    # Set when the judgment itself says who is to be sent back.
+    targets: tuple[NodeId, ...] | None = None
+
+
+class PlanAccepted(Event):
+    stage: Stage
+    plan: Plan
+
+
+class HeadsMerged(Event):
+    node: NodeId
+    heads: tuple[str, ...]
+    commit: str
+    by_model: bool
+
+
+# Calls
+
+
+class CallStarted(Event):
+    call: str
+    kind: str
+    node: NodeId
+    role: str
+    model: str
+    skill: str
+    skill_versions: dict[str, TextRef]
+    system_prompt: TextRef
+    prompt: TextRef
+    reserved_usd: float
+
+
+class CallEnded(Event):
+    call: str
+    cost_usd: float | None  # None if `claude` never reported one
+    transcript: TextRef
+    fault: str | None = None
+    # Kept with what it was for, so that a crash before it is used does not buy it again.
+    answer: TextRef | None = None
+    purpose: str | None = None
+
+
+# Failure and evolution. A `case` names one rejection, or one report from a person.
+
+
+class BugRecorded(Event):
+    origin: Literal["person", "jury", "sweep"]
+    description: str
+    node: NodeId | None = None
+
+
+class VoteCast(Event):
+    case: str
+    juror: str
+    target: str
+    kind: DefectKind
+    detail: str
+
+
+class VotesTallied(Event):
+    case: str
+    target: NodeId | None  # None if the environment is at fault
+    kind: DefectKind
+    diagnosis: str
+    majority: bool
+
+
+class RejectionClosed(Event):
+    """It is answered with no send-back, so its node runs again."""
+
+    case: str
+
+
+class LoopBackTriggered(Event):
+    case: str
+    source: NodeId
+    targets: tuple[NodeId, ...]
+    feedback: tuple[str, ...]
+    diagnosis: str | None = None
+
+
+class SkillIterated(Event):
+    case: str
+    skill: str
+    node: NodeId
+    edits: tuple[Edit, ...]
+    summary: str
+    before: TextRef
+    after: TextRef
+    commit: str
+
+
+class SkillRepairRefused(Event):
+    case: str
+    skill: str
+    reason: str
+
+
+class SkillTrialEnded(Event):
+    skill: str
+    adopted: bool
+    reason: str
+
+
+class TaskSwept(Event):
+    commit: str  # the delivered commit whose checks ran
+    head: str | None
+    result: Literal["pass", "regression", "unmerged", "error"]
+    first_bad_commit: str | None = None
+    detail: str = ""
+
+
+EVENT_TYPES = {kind.stored_name(): kind for kind in Event.__subclasses__()}

@@ -1,0 +1,55 @@
+"""Projection: which results still hold?
+
+Loop-back, resume, re-planning and fork all come down to this one question.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from graphlemon_dagster.core.attempts import Attempt, Attempts
+from graphlemon_dagster.core.graph import Graph, Node
+from graphlemon_dagster.core.names import NodeId, digest
+
+
+@dataclass(frozen=True)
+class Freshness:
+    # Today's fingerprint of each node whose dependencies are settled.
+    fingerprints: dict[NodeId, str] = field(default_factory=dict)
+    # Latest attempts that have today's fingerprint and were not sent back.
+    current: dict[NodeId, Attempt] = field(default_factory=dict)
+    # The nodes whose current attempt was accepted, with the digest of its output.
+    settled: dict[NodeId, str] = field(default_factory=dict)
+
+
+def assess(
+    graph: Graph, attempts: Attempts, sent_back_at: Mapping[NodeId, int], steered_at: int
+) -> Freshness:
+    """`steered_at` is when any node was last sent back, or the task last resumed."""
+    found = Freshness()
+    for node in graph:
+        digests = tuple(map(found.settled.get, node.inputs))
+        if None in digests:
+            continue
+        fingerprint = found.fingerprints[node.id] = _fingerprint(node.definition, digests)
+        if not (history := attempts.get(node.id)):
+            continue
+        latest = history[-1]
+        # A failing test report is never reused: its cause may have been outside the code.
+        failing = latest.output is not None and latest.output.failing
+        stale_before = steered_at if failing else sent_back_at.get(node.id, 0)
+        if latest.started.fingerprint == fingerprint and latest.started.seq > stale_before:
+            found.current[node.id] = latest
+            if latest.output and latest.judgment and latest.judgment.ok:
+                found.settled[node.id] = latest.output.digest
+    return found
+
+
+def output_digest(node: Node, content: str, commit: str | None) -> str:
+    """What dependents see of an output. Some nodes only order what follows them."""
+    orders_only = node.kind in ("baseline", "plan", "review", "verdict")
+    return digest() if orders_only else digest(content, commit)
+
+
+# Every step assesses the whole graph, in which at most one fingerprint is new.
+_fingerprint = lru_cache(maxsize=8192)(digest)

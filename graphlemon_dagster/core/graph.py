@@ -1,0 +1,128 @@
+"""The work graph: nodes that know how they run, in an order in which they can."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from typing import Literal
+
+from graphlemon_dagster.core.manifest import Action, Judgment, Stage
+from graphlemon_dagster.core.names import NodeId, digest
+from graphlemon_dagster.core.values import Value
+
+Kind = Literal[
+    "baseline", "plan", "work", "join", "review", "integrate", "acceptance", "verdict", "deliver"
+]
+
+BASELINE = NodeId("baseline")
+REVIEW = NodeId("review")
+INTEGRATE = NodeId("integrate")
+ACCEPTANCE = NodeId("acceptance")
+FINAL_VERDICT = NodeId("final_verdict")
+DELIVER = NodeId("deliver")
+PLAN_NODE: Mapping[Stage, NodeId] = {
+    "planner": NodeId("plan_documents"),
+    "coder": NodeId("plan_code"),
+    "validator": NodeId("plan_validation"),
+}
+
+DOCUMENTS = ("brd", "prd", "sdd", "benchmark")
+HELD_OUT_SCRIPT = "validator_test_script"
+SCRIPTS = ("test_script", HELD_OUT_SCRIPT)
+
+
+class Node(Value):
+    """A node with every default filled in, so that it always runs again as itself."""
+
+    id: NodeId
+    kind: Kind
+    stage: Stage | None = None
+    role: str | None = None
+    skill: str | None = None
+    prompt: str = ""
+    artifact: str | None = None
+    node_type: str | None = None
+    disallowed_tools: tuple[str, ...] = ()
+    judgment: Judgment | None = None
+    action: Action = "retry_self"
+    max_attempts: int | None = None
+    loop_target: NodeId | None = None
+    depends_on: tuple[NodeId, ...] = ()
+    # Ancestors whose output it reads without an edge.
+    reads: tuple[NodeId, ...] = ()
+    # Whatever else it reads, such as the test command.
+    facts: tuple[str | bool | None, ...] = ()
+
+    @property
+    def name(self) -> str:
+        """The id as its plan wrote it."""
+        return self.id.partition(".")[2] or self.id
+
+    @property
+    def calls_model(self) -> bool:
+        return self.kind in ("plan", "work", "review", "verdict")
+
+    @cached_property
+    def inputs(self) -> tuple[NodeId, ...]:
+        return tuple(dict.fromkeys((*self.reads, *self.depends_on)))
+
+    @cached_property
+    def definition(self) -> str:
+        # Without defaults, so that a field added later leaves stored fingerprints valid.
+        return digest(self.model_dump(exclude_defaults=True))
+
+    def changed(self, **changes: object) -> "Node":
+        """A copy. `model_copy` would carry the cached properties over."""
+        fields = {name: getattr(self, name) for name in Node.model_fields}
+        return Node.model_validate(fields | changes)
+
+
+class Plan(Value):
+    """An accepted manifest: its nodes, each after those that it depends on."""
+
+    nodes: tuple[Node, ...] = ()
+    behaviour_preserving: bool = False
+
+
+class Graph:
+    def __init__(self, nodes: Iterable[Node]) -> None:
+        """`nodes` come in graph order: each after its dependencies."""
+        self._nodes = {node.id: node for node in nodes}
+
+    def __iter__(self) -> Iterator[Node]:
+        return iter(self._nodes.values())
+
+    def __contains__(self, node_id: object) -> bool:
+        return node_id in self._nodes
+
+    def __getitem__(self, node_id: NodeId) -> Node:
+        return self._nodes[node_id]
+
+    def planned(self, stage: Stage) -> list[Node]:
+        """The nodes of that stage's plan."""
+        return [node for node in self if node.stage == stage and node.kind in ("work", "join")]
+
+    def promoting(self, *artifacts: str) -> list[Node]:
+        return [node for node in self if node.artifact in artifacts]
+
+    def distances(self, node_id: NodeId) -> dict[NodeId, int]:
+        """Each strict ancestor, and how many edges away it is."""
+        return distances_from(node_id, {node.id: node.depends_on for node in self})
+
+    def descendants(self, roots: Iterable[NodeId]) -> set[NodeId]:
+        """Every node that is strictly downstream of any root."""
+        reached, below = set(roots), set()
+        for node in self:
+            if not reached.isdisjoint(node.depends_on):
+                reached.add(node.id)
+                below.add(node.id)
+        return below
+
+
+def distances_from(start: NodeId, edges: Mapping[NodeId, Iterable[NodeId]]) -> dict[NodeId, int]:
+    found: dict[NodeId, int] = {}
+    frontier, distance = [start], 0
+    while frontier:
+        distance += 1
+        reached = {other for node in frontier for other in edges.get(node, ())}
+        frontier = [node for node in reached if node not in found]
+        found |= dict.fromkeys(frontier, distance)
+    return found

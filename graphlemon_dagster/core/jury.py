@@ -1,0 +1,76 @@
+"""Who can be blamed for a rejection, and what three votes add up to."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from graphlemon_dagster.core import events as ev
+from graphlemon_dagster.core.graph import FINAL_VERDICT, INTEGRATE, Node
+from graphlemon_dagster.core.names import NodeId
+from graphlemon_dagster.core.rejections import Rejection
+from graphlemon_dagster.core.task import Task
+
+JURORS = ("content", "linkage", "history")
+
+
+def failed_node(rejection: Rejection) -> NodeId:
+    """A person's report is about the result, as the verdict is."""
+    return FINAL_VERDICT if rejection.source == ev.PERSON else rejection.source
+
+
+def candidates(task: Task, failed: NodeId) -> list[NodeId]:
+    """The failed node's ancestors whose output a model made, in graph order."""
+    ancestors = task.graph.distances(failed)
+    return [
+        node.id
+        for node in task.graph
+        if node.id in ancestors and task.last_output(node.id) and can_be_blamed(task, node)
+    ]
+
+
+def votes_on(task: Task, case: str) -> list[ev.VoteCast]:
+    votes = [vote for vote in task.all(ev.VoteCast) if vote.case == case]
+    return sorted(votes, key=lambda vote: JURORS.index(vote.juror))
+
+
+def tally(task: Task, rejection: Rejection) -> ev.VotesTallied:
+    votes, choices = votes_on(task, rejection.case), candidates(task, failed_node(rejection))
+
+    def ruling(
+        target: NodeId | None, kind: ev.DefectKind, backers: Sequence[ev.VoteCast]
+    ) -> ev.VotesTallied:
+        diagnosis = "\n".join(dict.fromkeys(vote.detail for vote in backers))
+        majority = len(backers) >= 2
+        return ev.VotesTallied(
+            case=rejection.case, target=target, kind=kind, diagnosis=diagnosis, majority=majority
+        )
+
+    if len(outside := [vote for vote in votes if vote.kind == "environment"]) >= 2:
+        return ruling(None, "environment", outside)
+    counts = Counter(NodeId(vote.target) for vote in votes if vote.target in choices)
+    chosen = next((node for node, count in counts.items() if count >= 2), None)
+    target = chosen or _without_majority(task, rejection, choices, set(counts))
+    backers = [vote for vote in votes if vote.target == target]
+    systemic = chosen and 2 * sum(vote.kind == "skill_defect" for vote in backers) > len(backers)
+    return ruling(target, "skill_defect" if systemic else "content_error", backers)
+
+
+def can_be_blamed(task: Task, node: Node) -> bool:
+    if node.id == INTEGRATE:
+        return any(merge.by_model and merge.node == INTEGRATE for merge in task.all(ev.HeadsMerged))
+    return node.kind in ("plan", "work")
+
+
+def _without_majority(
+    task: Task, rejection: Rejection, choices: Sequence[NodeId], voted_for: set[NodeId]
+) -> NodeId:
+    coders = [node.id for node in task.graph.planned("coder") if node.id in choices]
+    if failed_node(rejection) == FINAL_VERDICT and coders:
+        # Never a check: when in doubt, the code is made to meet the check.
+        changed = [node for node in coders if task.output(node).commit != task.output(node).parent]
+        pool = [node for node in coders if node in voted_for] or changed or coders
+    else:
+        distances = task.graph.distances(failed_node(rejection))
+        nearest = min(distances[node] for node in choices)
+        pool = [node for node in choices if distances[node] == nearest]
+    send_backs = Counter(node for loop in task.all(ev.LoopBackTriggered) for node in loop.targets)
+    return min(pool, key=lambda node: send_backs[node])

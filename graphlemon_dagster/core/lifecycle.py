@@ -1,0 +1,42 @@
+"""Projection: what is the task's status, and why?"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from graphlemon_dagster.core import events as ev
+
+Status = Literal["queued", "running", "waiting", "paused", "blocked", "failed", "cancelled", "done"]
+
+ACTIVE: tuple[Status, ...] = ("queued", "running", "waiting")
+FINISHED: tuple[Status, ...] = ("failed", "cancelled", "done")
+
+
+@dataclass(frozen=True)
+class Lifecycle:
+    status: Status = "queued"
+    reason: str | None = None
+    until: float = 0
+    cause: ev.Event | None = None  # the event that led to this status
+
+    def after(self, event: ev.Event) -> "Lifecycle":
+        """Steps and people write at the same time, so a late event may change nothing."""
+        active, finished = self.status in ACTIVE, self.status in FINISHED
+        match event:
+            case ev.TaskResumed():
+                return Lifecycle("queued", cause=event)
+            case ev.TaskStarted() if active:
+                return Lifecycle("running", cause=event)
+            case ev.TaskWaiting() if active and event.until > self.until:
+                return Lifecycle("waiting", event.reason, event.until, event)
+            case ev.TaskBlocked() if active:
+                return Lifecycle("blocked", event.reason, cause=event)
+            case ev.TaskPaused() if not finished:
+                return Lifecycle("paused", event.reason, cause=event)
+            case ev.TaskFailed() if not finished:
+                return Lifecycle("failed", event.reason, cause=event)
+            case ev.TaskCancelled() if not finished:
+                return Lifecycle("cancelled", "A person cancelled it.", cause=event)
+            case ev.TaskDone() if not finished:
+                return Lifecycle("done", cause=event)
+            case _:
+                return self

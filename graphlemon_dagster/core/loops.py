@@ -1,0 +1,152 @@
+"""Loop limits, and how open rejections are answered."""
+
+from collections.abc import Sequence
+
+from graphlemon_dagster.core import events as ev
+from graphlemon_dagster.core.graph import Node, Plan
+from graphlemon_dagster.core.jury import candidates, failed_node
+from graphlemon_dagster.core.names import NodeId
+from graphlemon_dagster.core.rejections import Rejection, open_rejections
+from graphlemon_dagster.core.settings import Limits
+from graphlemon_dagster.core.task import Task
+
+
+def obstacle(task: Task, limits: Limits) -> list[ev.Event]:
+    """The events that stop the task instead of sending anything back, or none.
+
+    All rejections stop together: sending one back could make another stale, and so lift its limit.
+    """
+    rejections = open_rejections(task)
+    for rejection in rejections:
+        if rejection.action == "hard_fail":
+            fatal = f"{rejection.source} was rejected, and its plan allows no second try: "
+            return [ev.TaskFailed(reason=fatal + _last_words(rejection))]
+    for rejection in rejections:
+        if reason := _dead_end(task, rejection):
+            return [ev.RejectionClosed(case=rejection.case), ev.TaskBlocked(reason=reason)]
+        if reason := _past_limit(task, rejection, limits):
+            return [ev.TaskBlocked(reason=reason)]
+    return []
+
+
+def answer(task: Task, limits: Limits) -> list[ev.Event]:
+    """Send every target back, once every jury has chosen."""
+    rejections = open_rejections(task)
+    if task.status != "running" or any(rejection.targets is None for rejection in rejections):
+        return []
+    return obstacle(task, limits) or [_send_back(rejection) for rejection in rejections]
+
+
+def retry_at_once(task: Task, node: NodeId, limits: Limits) -> list[ev.Event]:
+    """A `retry_self` within its limit concerns no other node, so it needs no retry job."""
+    return [
+        _send_back(rejection)
+        for rejection in open_rejections(task)
+        if rejection.source == node
+        and rejection.action == "retry_self"
+        and not _past_limit(task, rejection, limits)
+    ]
+
+
+def accept_plan(task: Task, planner: Node, plan: Plan) -> list[ev.Event]:
+    """A plan that was sent back for its nodes' work, and returns unchanged, passes that on."""
+    assert planner.stage
+    accepted = ev.PlanAccepted(stage=planner.stage, plan=plan)
+    earlier = [event for event in task.all(ev.PlanAccepted) if event.stage == planner.stage]
+    if not earlier or not _same_nodes(earlier[-1].plan, plan):
+        return [accepted]
+    workers = tuple(node.id for node in plan.nodes if node.calls_model)
+    return [accepted] + [
+        loop.model_copy(update={"source": planner.id, "targets": workers})
+        for loop in loops_to(task, planner.id)
+        if loop.seq > earlier[-1].seq and loop.source != planner.id
+    ]
+
+
+def loops_to(task: Task, node: NodeId) -> list[ev.LoopBackTriggered]:
+    return [loop for loop in task.all(ev.LoopBackTriggered) if node in loop.targets]
+
+
+def pair_limit(source: Node, target: Node, limits: Limits) -> int:
+    role = target.role or "coder"  # `integrate` is sent back for its merge, a coder's call
+    kinds = [target.artifact or target.node_type or target.id, target.name, "*"]
+    keys = [f"{role}:{kind}".lower() for kind in kinds]
+    keyed = [limits.by_key[key] for key in keys if key in limits.by_key]
+    if source.max_attempts is not None:
+        return min(source.max_attempts, limits.ceiling, *keyed[:1])
+    return keyed[0] if keyed else limits.default
+
+
+def total_limit(source: Node, limits: Limits) -> int:
+    keys = [f"{source.role}:{name}:total".lower() for name in (source.id, source.name)]
+    return next((limits.by_key[key] for key in keys if key in limits.by_key), limits.total)
+
+
+def _same_nodes(one: Plan, other: Plan) -> bool:
+    return {node.definition for node in one.nodes} == {node.definition for node in other.nodes}
+
+
+def _send_back(rejection: Rejection) -> ev.LoopBackTriggered:
+    return ev.LoopBackTriggered(
+        case=rejection.case,
+        source=rejection.source,
+        targets=rejection.targets or (),
+        feedback=rejection.feedback,
+        diagnosis=rejection.ruling.diagnosis or None if rejection.ruling else None,
+    )
+
+
+def _dead_end(task: Task, rejection: Rejection) -> str | None:
+    if rejection.ruling and rejection.ruling.kind == "environment":
+        return (
+            f"The jury blames the environment, not the work: {rejection.ruling.diagnosis}\n"
+            f"Mend that, then run `graphlemon resume {task.id}`."
+        )
+    if rejection.targets or (
+        rejection.targets is None and candidates(task, failed_node(rejection))
+    ):
+        return None
+    return (
+        f"{rejection.source} was rejected, and there is no node to send back: "
+        f"{_last_words(rejection)}\nRun `graphlemon resume {task.id}` to try it again, "
+        f"or `graphlemon send-back {task.id} --node NODE --feedback TEXT`."
+    )
+
+
+def _past_limit(task: Task, rejection: Rejection, limits: Limits) -> str | None:
+    if rejection.source == ev.PERSON:
+        return None
+    source, earlier = task.graph[rejection.source], _counted(task, rejection)
+    extra = sum(resumed.extra_loops for resumed in task.all(ev.TaskResumed))
+    varies = source.action == "dynamic_loop_back" or source.kind == "review"
+    if varies and len(earlier) >= total_limit(source, limits) + extra:
+        targets = list(dict.fromkeys(target for loop in earlier for target in loop.targets))
+        return _limit_reason(task, rejection, targets, len(earlier))
+    for target in rejection.targets or ():
+        used = sum(target in loop.targets for loop in earlier)
+        if used >= pair_limit(source, task.graph[target], limits) + extra:
+            return _limit_reason(task, rejection, [target], used)
+    return None
+
+
+def _counted(task: Task, rejection: Rejection) -> list[ev.LoopBackTriggered]:
+    loops = task.all(ev.LoopBackTriggered)
+    restarts = [loop.seq for loop in loops if loop.source == ev.PERSON]
+    if rejection.action == "retry_self":
+        judgments = [attempt.judgment for attempt in task.attempts[rejection.source]]
+        restarts += [judgment.seq for judgment in judgments if judgment and judgment.ok]
+    since = max(restarts, default=0)
+    return [loop for loop in loops if loop.source == rejection.source and loop.seq > since]
+
+
+def _limit_reason(task: Task, rejection: Rejection, targets: Sequence[NodeId], used: int) -> str:
+    return (
+        f"Loop limit reached: {rejection.source} has sent {', '.join(targets) or 'work'} back "
+        f"{used} time{'s' * (used != 1)}. Last feedback: {_last_words(rejection)}\n"
+        f"Run `graphlemon resume {task.id} --extra-loops 1` to allow more."
+    )
+
+
+def _last_words(rejection: Rejection) -> str:
+    words = "\n".join(rejection.feedback)
+    return words if len(words) <= 2000 else f"{words[:1000]}\n[…]\n{words[-1000:]}"

@@ -1,0 +1,40 @@
+"""Digests, and names that are safe in Dagster, in git refs and on disk."""
+
+import hashlib
+import json
+import re
+from typing import NewType
+
+NodeId = NewType("NodeId", str)
+TaskId = NewType("TaskId", str)
+
+_PLAIN_ID = re.compile(r"([a-z]+\.)?[a-z0-9]+(_[a-z0-9]+)*")
+_FILLER = frozenset({"a", "an", "the", "that", "which", "to", "of", "and", "in", "for", "with"})
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
+
+
+def safe_name(node_id: str) -> str:
+    """`coder.impl` becomes `coder_impl`. Any id that loses letters on the way gains a hash."""
+    name = "_".join(_words(node_id))
+    if _PLAIN_ID.fullmatch(node_id) and len(name) <= 60:
+        return name
+    return f"{name[:40]}__{digest(node_id)[:10]}"
+
+
+def task_id(goal: str, suffix: str) -> TaskId:
+    words = [word[:16] for word in _words(goal[:200]) if word not in _FILLER]
+    return TaskId("-".join([*(words[:3] or ["task"]), suffix]))
+
+
+def headline(text: str, width: int = 72) -> str:
+    """The first line of a text, printable and no wider than `width`."""
+    first = text.strip().partition("\n")[0]
+    line = " ".join("".join(c if c.isprintable() else " " for c in first[: width * 4]).split())
+    return line if len(line) <= width else line[: width - 1].rstrip() + "…"
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[a-z0-9]+", text.lower())

@@ -1,0 +1,134 @@
+"""The one function that maps a task to what happens next, for the sensors and the CLI alike."""
+
+from dataclasses import dataclass
+
+from graphlemon_dagster.core import events as ev
+from graphlemon_dagster.core.approvals import due_approval, held_nodes
+from graphlemon_dagster.core.graph import DELIVER
+from graphlemon_dagster.core.lifecycle import ACTIVE, FINISHED
+from graphlemon_dagster.core.names import NodeId
+from graphlemon_dagster.core.rejections import open_rejections
+from graphlemon_dagster.core.task import Task
+from graphlemon_dagster.core.trials import on_trial
+
+MOST_RUNS_WITHOUT_PROGRESS = 3
+
+_PROGRESS = (
+    ev.OutputStored,
+    ev.AttemptJudged,
+    ev.HeadsMerged,
+    ev.VoteCast,
+    ev.VotesTallied,
+    ev.SkillIterated,
+    ev.LoopBackTriggered,
+    ev.TaskStarted,
+)
+
+
+@dataclass(frozen=True)
+class Rest:
+    """Finished, paused or blocked: only a person moves it."""
+
+
+@dataclass(frozen=True)
+class Start:
+    """It may leave the queue, or its wait is over."""
+
+
+@dataclass(frozen=True)
+class Sleep:
+    until: float
+
+
+@dataclass(frozen=True)
+class Halt:
+    event: ev.TaskBlocked | ev.TaskPaused
+
+
+@dataclass(frozen=True)
+class Retry:
+    """Run the retry job, which answers the open rejections."""
+
+
+@dataclass(frozen=True)
+class Round:
+    nodes: tuple[NodeId, ...]
+
+
+@dataclass(frozen=True)
+class Finish:
+    """Every node is settled."""
+
+
+Step = Rest | Start | Sleep | Halt | Retry | Round | Finish
+
+
+def next_step(task: Task, now: float) -> Step:
+    """What to do once no run of the task is going."""
+    if task.status not in ACTIVE:
+        return Rest()
+    if task.status != "running":
+        return Sleep(task.lifecycle.until) if now < task.lifecycle.until else Start()
+    if stalled := _stalled(task):
+        return Halt(stalled)
+    if open_rejections(task):
+        return Retry()
+    if nodes := _round(task):
+        return Round(nodes)
+    if approval := due_approval(task):
+        reason = (
+            f"The {approval.gate} await approval. Read them with `graphlemon export {task.id}`, "
+            f"then run `graphlemon approve {task.id}`, or send a node back."
+        )
+        return Halt(ev.TaskPaused(reason=reason, gate=approval.gate))
+    return Finish()
+
+
+def may_run(task: Task, node: NodeId) -> bool:
+    """A round is only an upper bound, so each step asks this first."""
+    fresh = task.freshness
+    if task.status != "running" or node not in fresh.fingerprints or node in fresh.settled:
+        return False
+    rejected = [rejection.source for rejection in open_rejections(task)]
+    return not (node in rejected or (node == DELIVER and rejected) or node in held_nodes(task))
+
+
+def open_run(task: Task) -> ev.RunStarted | None:
+    """The run that was started and has not been seen to end."""
+    started = task.last(ev.RunStarted)
+    return started if started and started.seq > task.last_seq(ev.RunEnded) else None
+
+
+def untold(task: Task) -> ev.Event | None:
+    """The event that stopped the task, if its person should hear of it and has not."""
+    cause = task.lifecycle.cause
+    awaits_approval = isinstance(cause, ev.TaskPaused) and cause.gate
+    if not cause or not (awaits_approval or task.status in ("done", "failed", "blocked")):
+        return None
+    return None if any(told.about == cause.seq for told in task.all(ev.PersonNotified)) else cause
+
+
+def needs_attention(task: Task) -> bool:
+    """Whether a driver has anything left to do, if only to tidy up."""
+    undecided = task.status in FINISHED and on_trial(task)
+    return bool(task.status in ACTIVE or open_run(task) or untold(task) or undecided)
+
+
+def _round(task: Task) -> tuple[NodeId, ...]:
+    unsettled = [node for node in task.graph if node.id not in task.freshness.settled]
+    unknown = task.graph.descendants(node.id for node in unsettled if node.kind == "plan")
+    barred = unknown | held_nodes(task)
+    return tuple(node.id for node in unsettled if node.id not in barred)
+
+
+def _stalled(task: Task) -> ev.TaskBlocked | None:
+    since = task.last_seq(*_PROGRESS)
+    idle = sum(run.seq > since for run in task.all(ev.RunStarted))
+    ended = task.last(ev.RunEnded)
+    if idle < MOST_RUNS_WITHOUT_PROGRESS or not ended:
+        return None
+    return ev.TaskBlocked(
+        reason=f"{idle} runs in a row ended with no progress. The last: "
+        f"{ended.error or 'no error was recorded.'}\n"
+        f"Mend the cause, then run `graphlemon resume {task.id}`."
+    )

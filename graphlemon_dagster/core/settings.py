@@ -1,0 +1,137 @@
+"""The settings, and how a repository's file may narrow the operator's."""
+
+from pathlib import PurePosixPath
+from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo
+
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
+
+from graphlemon_dagster.core.values import AnyCase, Value, Written, lower_keys
+
+
+def _inside_repository(path: str) -> str:
+    if not path or PurePosixPath(path).is_absolute() or ".." in PurePosixPath(path).parts:
+        raise ValueError("must be a relative path inside the repository")
+    return path
+
+
+def _time_zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (KeyError, OSError, ValueError):
+        raise ValueError("is not a time zone; write one like Europe/Paris") from None
+    return name
+
+
+Count = Annotated[int, Field(ge=0, strict=True)]
+Positive = Annotated[int, Field(ge=1, strict=True)]
+Dollars = Annotated[float, Field(gt=0, strict=True)]
+Seconds = Annotated[float, Field(gt=0, le=7 * 86400, strict=True)]
+Command = Annotated[str, Field(max_length=100_000, pattern=r"^[^\x00]*$")]
+InsidePath = Annotated[str, AfterValidator(_inside_repository)]
+Gate = Literal["documents", "plans"]
+
+
+class Limits(Value):
+    """How often work may be sent back. `by_key` holds the keys like `coder:*`."""
+
+    default: Count = 3
+    total: Count = 5
+    ceiling: Count = 10
+    by_key: dict[str, Count] = Field(default_factory=dict)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gather_keys(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        given = lower_keys(given)
+        keyed = {key: value for key, value in given.items() if ":" in key}
+        plain = {key: value for key, value in given.items() if ":" not in key}
+        return {**plain, "by_key": keyed} if keyed else plain
+
+    def with_changes(self, changes: dict[str, Any]) -> dict[str, Any]:
+        by_key = self.by_key | lower_keys(changes.get("by_key", {}))
+        return {**self.model_dump(), **changes, "by_key": by_key}
+
+
+class Timeouts(Written):
+    call: Seconds = 3600
+    check: Seconds = 1800
+
+
+class Sandbox(Written):
+    mode: Annotated[Literal["required", "off"], AnyCase] = "required"
+    allowed_domains: tuple[str, ...] = ()
+    local_ports: tuple[Annotated[int, Field(ge=1, le=65535)], ...] = ()
+    allow_read: tuple[str, ...] = ()
+    allow_write: tuple[str, ...] = ()
+    pass_env: tuple[str, ...] = ()
+
+
+class Sweep(Written):
+    cron: str = "0 2 * * *"
+    timezone: Annotated[str, AfterValidator(_time_zone)] = "UTC"
+    days: Positive = 90
+
+
+class TaskSettings(Written):
+    """What a task records at its launch."""
+
+    test_command: Command | None = None
+    setup_command: Command | None = None
+    junit_report: InsidePath | None = None
+    copy_files: tuple[InsidePath, ...] = ()
+    sweep_ref: str | None = None
+    budget_usd: Dollars = 25
+    max_parallel: Positive = 4
+    approve: tuple[Annotated[Gate, AnyCase], ...] = ()
+    timeouts: Timeouts = Field(default_factory=Timeouts)
+    loop_limits: Limits = Field(default_factory=Limits)
+    models: Annotated[dict[str, str], BeforeValidator(lower_keys)] = Field(default_factory=dict)
+    sandbox: Sandbox = Field(default_factory=Sandbox)
+
+
+class Settings(TaskSettings):
+    """The operator's file. Its further keys belong to the installation, and are never journaled."""
+
+    daily_budget_usd: Dollars = 100
+    max_active_tasks: Positive = 2
+    notify: tuple[str, ...] = ()
+    database_url: SecretStr | None = None
+    broker_url: SecretStr | None = None
+    executor: Annotated[Literal["threads", "multiprocess", "celery"], AnyCase] = "threads"
+    sweep: Sweep = Field(default_factory=Sweep)
+
+
+HOME_ONLY = frozenset(Settings.model_fields.keys() - TaskSettings.model_fields.keys() | {"sandbox"})
+
+
+def narrowed(home: Settings, repository: TaskSettings) -> tuple[TaskSettings, list[str]]:
+    """The repository's settings over the operator's, and the keys that it tried to raise."""
+    merged = home.model_dump(include=set(TaskSettings.model_fields))
+    wanted = repository.model_dump(exclude_unset=True)
+    held = [key for key in ("budget_usd", "max_parallel") if wanted.get(key, 0) > merged[key]]
+    limits, held_limits = _lowered(home.loop_limits, repository.loop_limits)
+    for key, value in wanted.items():
+        if key not in held:
+            merged[key] = merged[key] | value if isinstance(value, dict) else value
+    merged |= {"loop_limits": limits, "approve": sorted({*home.approve, *repository.approve})}
+    return TaskSettings.model_validate(merged), held + held_limits
+
+
+def _lowered(home: Limits, repository: Limits) -> tuple[Limits, list[str]]:
+    plain = repository.model_dump(exclude_unset=True, exclude={"by_key"})
+    held = [key for key, value in plain.items() if value > getattr(home, key)]
+    held += [key for key, value in repository.by_key.items() if value > _allowed(home, key)]
+    changes = {key: value for key, value in plain.items() if key not in held}
+    by_key = {key: value for key, value in repository.by_key.items() if key not in held}
+    lowered = Limits.model_validate(home.with_changes({**changes, "by_key": by_key}))
+    return lowered, [f"loop_limits.{key}" for key in held]
+
+
+def _allowed(home: Limits, key: str) -> int:
+    if key.endswith(":total"):
+        return home.by_key.get(key, home.total)
+    role = key.partition(":")[0]
+    return home.by_key.get(key, home.by_key.get(f"{role}:*", home.default))

@@ -1,0 +1,87 @@
+"""Does blaming a node and repairing its Skill work? Figures across tasks, from their journals."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from graphlemon_dagster.core import events as ev
+from graphlemon_dagster.core import spending
+from graphlemon_dagster.core.names import NodeId
+from graphlemon_dagster.core.task import Task
+from graphlemon_dagster.core.trials import fate
+
+Author = tuple[str, str]  # a role and a Skill
+
+
+@dataclass
+class _Totals:
+    statuses: Counter[str] = field(default_factory=Counter)
+    calls: defaultdict[Author, list[float]] = field(default_factory=lambda: defaultdict(list))
+    loops: Counter[Author | None] = field(default_factory=Counter)
+    reruns: Counter[str] = field(default_factory=Counter)
+    repairs: Counter[str] = field(default_factory=Counter)
+    # By project and author, the time and kind of each ruling.
+    rulings: defaultdict[object, list[tuple[float, str]]] = field(
+        default_factory=lambda: defaultdict(list)
+    )
+
+    def add(self, task: Task) -> None:
+        self.statuses[task.status] += 1
+        for call, cost in spending.call_costs(task):
+            self.calls[call.role, call.skill].append(cost)
+        for loop in task.all(ev.LoopBackTriggered):
+            self.loops.update(author(task, target) for target in loop.targets)
+        for ruling in task.all(ev.VotesTallied):
+            if ruling.target:
+                self.reruns[_rerun(task, ruling)] += 1
+                blamed = (task.launch.project, author(task, ruling.target))
+                self.rulings[blamed].append((ruling.at, ruling.kind))
+        self.repairs.update(fate(task, repair) for repair in task.all(ev.SkillIterated))
+        self.repairs["refused"] += len(task.all(ev.SkillRepairRefused))
+
+
+def stats(tasks: Iterable[Task]) -> dict[str, Any]:
+    totals = _Totals()
+    for task in tasks:
+        totals.add(task)
+    kinds = [[kind for _, kind in sorted(rulings)] for rulings in totals.rulings.values()]
+    return {
+        "tasks": dict(totals.statuses),
+        "cost_usd": round(sum(map(sum, totals.calls.values())), 6),
+        "by_role_and_skill": [
+            {
+                "role": role,
+                "skill": skill,
+                "calls": len(costs),
+                "cost_usd": round(sum(costs), 6),
+                "loops": totals.loops[role, skill],
+            }
+            for (role, skill), costs in sorted(totals.calls.items())
+        ],
+        "blamed": {name: totals.reruns[name] for name in ("cleared", "failed_again", "unknown")},
+        "repairs": {
+            name.replace(" ", "_"): totals.repairs[name]
+            for name in ("adopted", "dropped", "on trial", "refused")
+        },
+        "one_offs": {
+            "ruled": sum(series.count("content_error") for series in kinds),
+            # Each ruling but an author's last was followed by another.
+            "recurred": sum(series[:-1].count("content_error") for series in kinds),
+        },
+    }
+
+
+def author(task: Task, node: NodeId) -> Author | None:
+    """The role and Skill of the last call that made the node's output."""
+    made = ("plan", "work", "merge", "review", "verdict")
+    calls = (call for call in reversed(task.all(ev.CallStarted)) if call.kind in made)
+    return next(((call.role, call.skill) for call in calls if call.node == node), None)
+
+
+def _rerun(task: Task, ruling: ev.VotesTallied) -> str:
+    """What the node that had failed said next. A person's report has no next word."""
+    source = NodeId(ruling.case.rpartition("#")[0])
+    judgments = (attempt.judgment for attempt in task.attempts.get(source, ()))
+    following = next((judged for judged in judgments if judged and judged.seq > ruling.seq), None)
+    return "unknown" if not following else "cleared" if following.ok else "failed_again"

@@ -1,0 +1,99 @@
+"""A task as plain data: what `--json` prints, and what the store lists."""
+
+from collections import Counter, defaultdict
+from typing import Any, Literal
+
+from graphlemon_dagster.core import events as ev
+from graphlemon_dagster.core import spending
+from graphlemon_dagster.core.graph import DELIVER, Node
+from graphlemon_dagster.core.names import NodeId
+from graphlemon_dagster.core.next_step import open_run
+from graphlemon_dagster.core.task import Task
+
+Json = dict[str, Any]
+NodeState = Literal["pending", "running", "interrupted", "rejected", "settled"]
+
+
+def brief(task: Task) -> Json:
+    launch, delivered = task.launch, task.last_output(DELIVER)
+    return {
+        "task": task.id,
+        "goal": launch.title,
+        "status": task.status,
+        "reason": _reason(task),
+        "repo": launch.checkout,
+        "base_commit": launch.base_commit,
+        "branch": delivered.branch if delivered else None,
+        "commit": delivered.commit if delivered else None,
+        "cost_usd": round(spending.cost(task), 6),
+        "budget_usd": task.settings.budget_usd,
+        "parent": launch.parent,
+        "roles": sorted({node.role for node in task.graph if node.role}),
+        "plans": len(task.all(ev.PlanAccepted)),
+        "launched_at": launch.at,
+    }
+
+
+def full(task: Task) -> Json:
+    costs = node_costs(task)
+    nodes = [
+        {
+            "id": node.id,
+            "role": node.role,
+            "skill": node.skill,
+            "state": node_state(task, node),
+            "attempts": len(task.attempts.get(node.id, ())),
+            "cost_usd": round(costs[node.id], 6),
+            "depends_on": list(node.depends_on),
+            "left_out": list(made.left_out) if (made := task.last_output(node.id)) else [],
+        }
+        for node in task.graph
+    ]
+    unreported = round(spending.unreported(task), 6)
+    return {**brief(task), "unreported_usd": unreported, "nodes": nodes, "loops": loops(task)}
+
+
+def loops(task: Task) -> list[Json]:
+    """Every send-back, in order. `attempt` counts those from its source to its target."""
+    seen: Counter[tuple[NodeId, NodeId]] = Counter()
+    found = []
+    for loop in task.all(ev.LoopBackTriggered):
+        for target in loop.targets:
+            seen[loop.source, target] += 1
+            found.append(
+                {
+                    "source": loop.source,
+                    "target": target,
+                    "attempt": seen[loop.source, target],
+                    "feedback": list(loop.feedback),
+                    "diagnosis": loop.diagnosis,
+                }
+            )
+    return found
+
+
+def node_costs(task: Task) -> defaultdict[NodeId, float]:
+    costs: defaultdict[NodeId, float] = defaultdict(float)
+    for call, cost in spending.call_costs(task):
+        costs[call.node] += cost
+    return costs
+
+
+def node_state(task: Task, node: Node) -> NodeState:
+    attempt = task.freshness.current.get(node.id)
+    if node.id in task.freshness.settled:
+        return "settled"
+    if not attempt:
+        return "pending"
+    if attempt.judgment:
+        return "pending" if attempt.case in task.answered else "rejected"
+    return "running" if task.status == "running" and open_run(task) else "interrupted"
+
+
+def _reason(task: Task) -> str | None:
+    if task.status == "queued":
+        return (
+            "It waits for the sensors of `graphlemon up`, which take tasks in order. "
+            f"`graphlemon resume {task.id}` runs it now."
+        )
+    return task.lifecycle.reason

@@ -1,0 +1,116 @@
+"""A task as its journal tells it: a frozen snapshot, which the projections ask questions of."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from operator import attrgetter
+from typing import TypeVar, cast
+
+from graphlemon_dagster.core import events as ev
+from graphlemon_dagster.core.attempts import Attempt, AttemptEvent, Attempts, with_event
+from graphlemon_dagster.core.freshness import Freshness, assess
+from graphlemon_dagster.core.graph import Graph
+from graphlemon_dagster.core.lifecycle import Lifecycle, Status
+from graphlemon_dagster.core.names import NodeId, TaskId
+from graphlemon_dagster.core.settings import TaskSettings
+from graphlemon_dagster.core.stages import build_graph
+
+E = TypeVar("E", bound=ev.Event)
+_Index = Mapping[type[ev.Event], tuple[ev.Event, ...]]
+_SEQ = attrgetter("seq")
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    seq: int = 0
+    lifecycle: Lifecycle = field(default_factory=Lifecycle)
+    attempts: Attempts = field(default_factory=dict)
+    graph: Graph = field(default_factory=lambda: Graph(()))
+    _index: _Index = field(default_factory=dict)
+
+    def after(self, events: Sequence[ev.Event]) -> "Task":
+        """The snapshot after more events. It costs what they add, not what came before."""
+        if not events:
+            return self
+        lifecycle, attempts = self.lifecycle, dict(self.attempts)
+        added: dict[type[ev.Event], list[ev.Event]] = defaultdict(list)
+        for event in events:
+            added[type(event)].append(event)
+            lifecycle = lifecycle.after(event)
+            if isinstance(event, AttemptEvent):
+                attempts[event.node] = with_event(attempts.get(event.node, ()), event)
+        index = {**self._index, **{kind: (*self.all(kind), *new) for kind, new in added.items()}}
+        task = Task(events[-1].seq, lifecycle, attempts, self.graph, index)
+        if added.keys() & {ev.TaskLaunched, ev.TaskResumed, ev.PlanAccepted}:
+            return Task(task.seq, lifecycle, attempts, task._build_graph(), index)
+        return task
+
+    def _build_graph(self) -> Graph:
+        accepted = {event.stage: event.plan for event in self.all(ev.PlanAccepted)}
+        return build_graph(self.id, self.terms, self.launch.plans | accepted, self.launch.plans)
+
+    def all(self, kind: type[E]) -> tuple[E, ...]:
+        return cast(tuple[E, ...], self._index.get(kind, ()))
+
+    def last(self, kind: type[E]) -> E | None:
+        return found[-1] if (found := self.all(kind)) else None
+
+    def last_seq(self, *kinds: type[ev.Event]) -> int:
+        """When the latest event of any of these kinds happened, or 0."""
+        return max((event.seq for event in map(self.last, kinds) if event), default=0)
+
+    def since(self, seq: int) -> list[ev.Event]:
+        """The events after that one, in order."""
+        tails = (group[bisect_right(group, seq, key=_SEQ) :] for group in self._index.values())
+        return sorted((event for tail in tails for event in tail), key=_SEQ)
+
+    @property
+    def launch(self) -> ev.TaskLaunched:
+        return self.all(ev.TaskLaunched)[0]
+
+    @property
+    def id(self) -> TaskId:
+        return self.launch.task
+
+    @property
+    def status(self) -> Status:
+        return self.lifecycle.status
+
+    @property
+    def terms(self) -> ev.Terms:
+        return (self.last(ev.TaskResumed) or self.launch).terms
+
+    @property
+    def settings(self) -> TaskSettings:
+        return self.terms.settings
+
+    @cached_property
+    def answered(self) -> frozenset[str]:
+        """The cases that need no further answer."""
+        loops, closed = self.all(ev.LoopBackTriggered), self.all(ev.RejectionClosed)
+        return frozenset([event.case for event in loops] + [event.case for event in closed])
+
+    @cached_property
+    def sent_back_at(self) -> Mapping[NodeId, int]:
+        loops = self.all(ev.LoopBackTriggered)
+        return {target: loop.seq for loop in loops for target in loop.targets}
+
+    @cached_property
+    def freshness(self) -> Freshness:
+        steered_at = self.last_seq(ev.LoopBackTriggered, ev.TaskResumed)
+        return assess(self.graph, self.attempts, self.sent_back_at, steered_at)
+
+    def latest(self, node: NodeId) -> Attempt | None:
+        return history[-1] if (history := self.attempts.get(node)) else None
+
+    def last_output(self, node: NodeId) -> ev.Output | None:
+        """The node's most recent output, whatever became of it."""
+        return next((a.output for a in reversed(self.attempts.get(node, ())) if a.output), None)
+
+    def output(self, node: NodeId) -> ev.Output:
+        """The most recent output of a node that is known to have one, such as a dependency."""
+        found = self.last_output(node)
+        assert found, f"{node} has no output"
+        return found

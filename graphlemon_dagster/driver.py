@@ -1,0 +1,146 @@
+"""Takes a task's next step. The sensors and the command line both come here."""
+
+import time
+import uuid
+from contextlib import AbstractContextManager
+from typing import Any
+
+import dagster as dg
+
+from graphlemon_dagster.core import events as ev
+from graphlemon_dagster.core import next_step as steps
+from graphlemon_dagster.core.lifecycle import FINISHED
+from graphlemon_dagster.core.names import NodeId, safe_name
+from graphlemon_dagster.core.task import Task
+from graphlemon_dagster.jobs import internals
+from graphlemon_dagster.jobs.executor import end_run, pause_for_termination
+from graphlemon_dagster.jobs.tags import RUN_TAG, TASK_TAG, job_name
+from graphlemon_dagster.jobs.wiring import limits_config
+from graphlemon_dagster.store.journal import Journal
+from graphlemon_dagster.store.locks import Locks
+from graphlemon_dagster.store.store import Store
+from graphlemon_dagster.work.bench import task_clone
+from graphlemon_dagster.work.integration import require_repository
+from graphlemon_dagster.work.notifying import notify
+from graphlemon_dagster.work.repair import end_trials
+from graphlemon_dagster.work.team import Team
+from graphlemon_dagster.work.workshop import Worktrees, faults_journaled
+
+POLL_SECONDS = 0.25
+# How long a sensor's run may take to appear, to start, and then to take its lock.
+_GRACE_SECONDS = {None: 90, "NOT_STARTED": 90, "STARTING": 180, "STARTED": 10, "CANCELING": 10}
+
+
+class Driver:
+    """Its caller holds the task's driver lock. `detached` is true for the sensors."""
+
+    def __init__(
+        self, store: Store, instance: dg.DagsterInstance, journal: Journal, *, detached: bool
+    ) -> None:
+        self._store, self._instance, self._journal = store, instance, journal
+        self._detached = detached
+
+    def advance(self) -> ev.RunStarted | None:
+        """Do all that needs no run. Returns a run that is now due, for the caller to start."""
+        if not self._last_run_is_over():
+            return None
+        while True:
+            task = self._journal.read()
+            match step := steps.next_step(task, time.time()):
+                case steps.Rest():
+                    self._tidy(task)
+                    return None
+                case steps.Sleep():
+                    return None
+                case steps.Start():
+                    self._record(task, ev.TaskStarted(detached=self._detached))
+                case steps.Halt():
+                    self._record(task, step.event)
+                case steps.Finish():
+                    self._record(task, ev.TaskDone())
+                case steps.Retry() | steps.Round():
+                    if run := self._begin(
+                        task, step.nodes if isinstance(step, steps.Round) else ()
+                    ):
+                        return run
+
+    def drive(self) -> Task:
+        """Run the task in this process until only a person can move it."""
+        while True:
+            if run := self.advance():
+                task = self._journal.read()
+                name = job_name(task.id) if run.nodes else "retry"
+                internals.run_here(self._instance, name, run.run_id, **run_options(task, run))
+            elif steps.needs_attention(task := self._journal.read()):
+                time.sleep(POLL_SECONDS)
+            else:
+                return task
+
+    def _record(self, task: Task, event: ev.Event) -> Task:
+        """Unless somebody has written since, in which case the step must be chosen again."""
+        return self._journal.update(lambda now: [event] if now.seq == task.seq else [])
+
+    def _begin(self, task: Task, nodes: tuple[NodeId, ...]) -> ev.RunStarted | None:
+        with self._faults():
+            require_repository(task_clone(self._store.home, task.launch).checkout)
+            self._store.home.keep_ballast()
+            run = ev.RunStarted(run_id=str(uuid.uuid4()), nodes=nodes, detached=self._detached)
+            return steps.open_run(self._record(task, run))
+        return None
+
+    def _tidy(self, task: Task) -> None:
+        if task.status in FINISHED:
+            ended = end_trials(Team(self._store.home), task, passed=task.status == "done")
+            task = self._journal.append(*ended)
+        if cause := steps.untold(task):
+            notify(self._store, task, "approval" if task.status == "paused" else task.status)
+            self._journal.append(ev.PersonNotified(about=cause.seq))
+
+    def _last_run_is_over(self) -> bool:
+        """A run records its own end. This closes one that could not."""
+        if not (run := steps.open_run(self._journal.read())):
+            return True
+        found = self._instance.get_run_records(dg.RunsFilter(tags={RUN_TAG: run.run_id}), limit=1)
+        record = found[0] if found else None
+        if record and Locks(self._store.home).is_held("run", record.dagster_run.run_id):
+            return False
+        # A foreground driver need not wait for a daemon, which may not be running.
+        if self._detached and run.detached and _may_yet_start(run, record):
+            return False
+        if steps.open_run(self._journal.read()):
+            self._bury(run, record.dagster_run if record else None)
+        return True
+
+    def _bury(self, run: ev.RunStarted, dead: dg.DagsterRun | None) -> None:
+        reason = "Its process ended unexpectedly." if dead else "Dagster never started the run."
+        terminated = dead and dead.status.name in ("CANCELED", "CANCELING")
+        if terminated and self._journal.read().last_seq(ev.TaskResumed) < run.seq:
+            pause_for_termination(self._journal)
+        if dead:
+            internals.bury(self._instance, dead, reason)
+            reason += f" See Dagster's run {dead.run_id}."
+        with self._faults():
+            Worktrees(self._store.home).site(self._journal).clear_abandoned()
+        end_run(self._journal, run.run_id, reason)
+
+    def _faults(self) -> AbstractContextManager[None]:
+        return faults_journaled(self._store.home, self._journal)
+
+
+def run_options(task: Task, run: ev.RunStarted) -> dict[str, Any]:
+    """How Dagster is to run it. A task's rounds are each other's parents and children."""
+    rounds = [
+        other.run_id for other in task.all(ev.RunStarted) if other.nodes and other.seq < run.seq
+    ]
+    return {
+        "config": limits_config(task),
+        "tags": {TASK_TAG: task.id, RUN_TAG: run.run_id},
+        "ops": [safe_name(node) for node in run.nodes],
+        "earlier": rounds if run.nodes else [],
+    }
+
+
+def _may_yet_start(run: ev.RunStarted, record: dg.RunRecord | None) -> bool:
+    status = record.dagster_run.status.name if record else None
+    since = internals.last_changed_at(record) if record else run.at
+    return status == "QUEUED" or time.time() < since + _GRACE_SECONDS.get(status, 0)

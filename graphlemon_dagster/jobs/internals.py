@@ -1,0 +1,127 @@
+"""Every call to a part of Dagster that is not public, other than the executors' own.
+
+`tests/test_dagster_contract.py` holds each to what is assumed of it here.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import dagster as dg
+from dagster._core.definitions.reconstruct import ReconstructableJob, ReconstructableRepository
+from dagster._core.execution.api import execute_run
+from dagster._core.execution.retries import RetryMode
+from dagster._core.executor.multiprocess import MultiprocessExecutor
+from dagster._core.remote_origin import RemoteRepositoryOrigin
+
+from graphlemon_dagster.jobs.tags import LOCATION, REPOSITORY
+
+_PRELOADED = (
+    "graphlemon_dagster.definitions",
+    "graphlemon_dagster.agent.claude",
+    "dagster._core.storage.event_log.sqlite",
+    "dagster._core.storage.runs.sqlite",
+    "alembic.command",
+)
+
+
+def run_here(
+    instance: dg.DagsterInstance,
+    name: str,
+    run_id: str,
+    *,
+    config: Mapping[str, Any],
+    tags: Mapping[str, str],
+    ops: Sequence[str] = (),
+    earlier: Sequence[str] = (),
+) -> dg.JobExecutionResult:
+    """Execute a job in this process, as a run that the UI shows like any other."""
+    # Dagster caches a job by these arguments, and a task's graph grows between its runs.
+    job = dg.build_reconstructable_job(
+        "graphlemon_dagster.jobs.catalog", "job_for_run", (name,), {"_run_id": run_id}, "/"
+    ).get_subset(op_selection=ops)
+    quiet = {**config, "loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+    placed = {**tags, ".dagster/repository": f"{REPOSITORY}@{LOCATION}"}
+    origin = {"job_code_origin": job.get_python_origin()}
+    run = _create(instance, job.get_definition(), run_id, quiet, placed, ops, earlier, origin)
+    return execute_run(job, run, instance)
+
+
+def submit(
+    context: dg.SensorEvaluationContext,
+    job: dg.JobDefinition,
+    run_id: str,
+    *,
+    config: Mapping[str, Any],
+    tags: Mapping[str, str],
+    ops: Sequence[str],
+    earlier: Sequence[str],
+) -> None:
+    """Queue a run of a job that the sensor could not have declared, as it did not exist yet."""
+    assert context.code_location_origin and context.repository_name
+    repository = RemoteRepositoryOrigin(context.code_location_origin, context.repository_name)
+    code = ReconstructableRepository.for_module("graphlemon_dagster.definitions", REPOSITORY)
+    origins = {
+        "remote_job_origin": repository.get_job_origin(job.name),
+        "job_code_origin": ReconstructableJob(code, job.name).get_python_origin(),
+    }
+    launched = {**tags, "dagster/sensor_name": context.sensor_name}
+    subset = job.get_subset(op_selection=ops)
+    _create(context.instance, subset, run_id, config, launched, ops, earlier, origins)
+    context.instance.submit_run(run_id, workspace=None)  # type: ignore[arg-type]
+
+
+def _create(
+    instance: dg.DagsterInstance,
+    job: dg.JobDefinition,
+    run_id: str,
+    config: Mapping[str, Any],
+    tags: Mapping[str, str],
+    ops: Sequence[str],
+    earlier: Sequence[str],
+    origins: Mapping[str, Any],
+) -> dg.DagsterRun:
+    """`earlier` are the runs that this one follows, of which the instance may have lost some."""
+    known = earlier and instance.has_run(earlier[0]) and instance.has_run(earlier[-1])
+    family = {"root_run_id": earlier[0], "parent_run_id": earlier[-1]} if known else {}
+    return instance.create_run_for_job(
+        job,
+        run_id=run_id,
+        run_config=config,
+        resolved_op_selection=set(ops) or None,
+        tags={**job.run_tags, **tags, **{f"dagster/{key}": id_ for key, id_ in family.items()}},
+        **family,  # type: ignore[arg-type]
+        **origins,
+    )
+
+
+def bury(instance: dg.DagsterInstance, run: dg.DagsterRun, reason: str) -> None:
+    """Close a run whose process is gone or will never come, and free its pool slots."""
+    if run.status == dg.DagsterRunStatus.QUEUED:
+        instance.report_run_canceled(run, reason)
+    elif not run.is_finished:
+        instance.report_run_failed(run, reason)
+    if instance.event_log_storage.supports_global_concurrency_limits:
+        instance.event_log_storage.free_concurrency_slots_for_run(run.run_id)
+
+
+def last_changed_at(record: dg.RunRecord) -> float:
+    return record.update_timestamp.timestamp()
+
+
+def multiprocess_executor(most_steps: int) -> dg.Executor:
+    return MultiprocessExecutor(
+        RetryMode.ENABLED,
+        most_steps,
+        start_method="forkserver",
+        explicit_forkserver_preload=_PRELOADED,
+    )
+
+
+def is_interruption(event: dg.DagsterEvent) -> bool:
+    """Each executor reports this as soon as it is told to terminate."""
+    return event.is_engine_event and "steps_interrupted" in event.engine_event_data.metadata
+
+
+def failure_messages(event: dg.DagsterEvent) -> list[str]:
+    error = event.step_failure_data.error if event.is_step_failure else None
+    return [(error.cause or error).message.strip()] if error else []

@@ -1,0 +1,92 @@
+"""The `retry` job: limits → three jurors → tally → Fix-Skill → send back."""
+
+from collections.abc import Iterator
+
+import dagster as dg
+
+from graphlemon_dagster.core import events as ev
+from graphlemon_dagster.core.jury import JURORS
+from graphlemon_dagster.jobs.executor import task_executor
+from graphlemon_dagster.jobs.tags import CLAUDE_POOL
+from graphlemon_dagster.jobs.wiring import RESOURCES, WORKSHOP_RESOURCES, fail_if_stopped, workshop
+from graphlemon_dagster.work import retry as steps
+from graphlemon_dagster.work.markdown import fenced
+from graphlemon_dagster.work.repair import repair_diff
+
+_AFTER = {"after": dg.In(dg.Nothing)}
+_DONE = dg.Out(dg.Nothing)
+_MAYBE = dg.Out(dg.Nothing, is_required=False)
+_LENSES = {
+    "content": "Whose output is wrong, and is it a slip or a flaw of method?",
+    "linkage": "Did a node lack an input or a dependency?",
+    "history": "Has this role, with this Skill, failed so before?",
+}
+
+
+@dg.op(
+    out={"for_the_jury": _MAYBE, "target_known": _MAYBE}, required_resource_keys=WORKSHOP_RESOURCES
+)
+def limits(context: dg.OpExecutionContext) -> Iterator[dg.Output[None]]:
+    """Stops the task if a rejection is past its limit, before a jury is paid."""
+    shop = workshop(context)
+    needs_jury = steps.check_limits(shop)
+    fail_if_stopped(shop.task)
+    yield dg.Output(None, "for_the_jury" if needs_jury else "target_known")
+
+
+def _juror(juror: str) -> dg.OpDefinition:
+    @dg.op(
+        name=f"juror_{juror}",
+        description=_LENSES[juror],
+        ins=_AFTER,
+        out=_DONE,
+        required_resource_keys=WORKSHOP_RESOURCES,
+        pool=CLAUDE_POOL,
+    )
+    def hear(context: dg.OpExecutionContext) -> None:
+        shop = workshop(context)
+        for vote in steps.vote(shop, juror):
+            context.log.info(f"Votes for {vote.target} ({vote.kind}): {vote.detail}")
+        fail_if_stopped(shop.task)
+
+    return hear
+
+
+@dg.op(ins=_AFTER, out=_DONE, required_resource_keys=WORKSHOP_RESOURCES)
+def tally(context: dg.OpExecutionContext) -> None:
+    """Two votes choose the node at fault."""
+    shop = workshop(context)
+    for ruling in steps.tally(shop):
+        how = "A majority blames" if ruling.majority else "With no majority, the blame falls on"
+        context.log.info(f"{how} {ruling.target or 'the environment'} ({ruling.kind}).")
+    fail_if_stopped(shop.task)
+
+
+@dg.op(ins=_AFTER, out=_DONE, required_resource_keys=WORKSHOP_RESOURCES, pool=CLAUDE_POOL)
+def fix_skill(context: dg.OpExecutionContext) -> None:
+    """If the fault is one of method, the Validator repairs the Skill."""
+    shop, diffs = workshop(context), {}
+    for outcome in steps.fix_skills(shop):
+        if isinstance(outcome, ev.SkillIterated):
+            context.log.info(f"Repaired {outcome.skill}: {outcome.summary}")
+            diff = fenced(repair_diff(shop.store, outcome), "diff")
+            diffs[outcome.skill] = dg.MetadataValue.md(diff)
+        else:
+            context.log.warning(f"{outcome.skill} stays as it is: {outcome.reason}.")
+    context.add_output_metadata(diffs)
+    fail_if_stopped(shop.task)
+
+
+@dg.op(ins=_AFTER, out=_DONE, required_resource_keys=WORKSHOP_RESOURCES)
+def send_back(context: dg.OpExecutionContext) -> None:
+    """Sends each target back. The next round redoes it, and what depends on it."""
+    for loop in steps.send_back(workshop(context)):
+        context.log.info(f"{loop.source} sends {', '.join(loop.targets)} back.")
+
+
+@dg.job(resource_defs=RESOURCES, executor_def=task_executor)
+def retry() -> None:
+    """Answers a task's rejections: finds the node at fault, repairs its Skill, sends it back."""
+    for_the_jury, target_known = limits()
+    votes = [_juror(juror)(for_the_jury) for juror in JURORS]
+    send_back([target_known, fix_skill(tally(votes))])

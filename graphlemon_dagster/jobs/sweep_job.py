@@ -1,0 +1,76 @@
+"""The `validation_sweep` job, and the schedule that runs it each night."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import Any
+
+import dagster as dg
+
+from graphlemon_dagster.assets.definitions import sweep_check
+from graphlemon_dagster.assets.keys import SWEEP_CHECK, artifacts_of
+from graphlemon_dagster.core import events as ev
+from graphlemon_dagster.core.graph import INTEGRATE
+from graphlemon_dagster.core.names import TaskId
+from graphlemon_dagster.core.settings import Sweep
+from graphlemon_dagster.jobs.wiring import RESOURCES
+from graphlemon_dagster.store.store import Store
+from graphlemon_dagster.work.sweeping import Sweeper, tasks_to_sweep
+
+
+@dg.resource(required_resource_keys={"store"})
+@contextmanager
+def sweeper(context: dg.InitResourceContext) -> Iterator[Sweeper]:
+    """What one sweep's steps share: each head's worktree, and the results on it."""
+    with closing(Sweeper(context.resources.store)) as shared:
+        yield shared
+
+
+@dg.op(out=dg.DynamicOut(str))
+def finished_tasks(store: dg.ResourceParam[Store]) -> Iterator[dg.DynamicOutput[str]]:
+    """The tasks that are done, not retired, and not too old."""
+    for task in tasks_to_sweep(store):
+        yield dg.DynamicOutput(task, task.replace("-", "_"))
+
+
+@dg.op(out=dg.Out(dg.Nothing))
+def sweep(
+    context: dg.OpExecutionContext,
+    task: str,
+    store: dg.ResourceParam[Store],
+    sweeper: dg.ResourceParam[Sweeper],
+) -> Iterator[Any]:
+    """Runs the task's frozen checks on the head of its base branch. Red is a regression."""
+    swept = sweeper.sweep(TaskId(task))
+    passed, facts = sweep_check(swept)
+    if swept.result in ("pass", "regression"):
+        diff = artifacts_of(store.journal(TaskId(task)).read())[INTEGRATE].key
+        yield dg.AssetCheckEvaluation(diff, SWEEP_CHECK, passed, facts)
+    if not passed:
+        raise dg.Failure(_regression(swept), metadata=facts, allow_retries=False)
+    context.log.log("WARNING" if swept.detail else "INFO", f"{swept.result} {swept.detail}")
+    yield dg.Output(None, metadata=facts)
+
+
+def _regression(swept: ev.TaskSwept) -> str:
+    culprit = swept.first_bad_commit or "unknown"
+    return f"Regression. The first bad commit is {culprit}.\n{swept.detail}"
+
+
+@dg.job(
+    resource_defs={**RESOURCES, "sweeper": sweeper, "io_manager": dg.mem_io_manager},
+    executor_def=dg.in_process_executor,
+)
+def validation_sweep() -> None:
+    """Checks that finished work still works, with no model call."""
+    finished_tasks().map(sweep)
+
+
+def build_schedule(settings: Sweep) -> dg.ScheduleDefinition:
+    return dg.ScheduleDefinition(
+        name="nightly_validation",
+        description="Sweeps finished tasks. `[sweep]` in the home's settings says when.",
+        job=validation_sweep,
+        cron_schedule=settings.cron,
+        execution_timezone=settings.timezone,
+        default_status=dg.DefaultScheduleStatus.RUNNING,
+    )

@@ -1,0 +1,20 @@
+"""The names and tags by which a task and its Dagster runs find each other."""
+
+from graphlemon_dagster.core.names import TaskId
+
+LOCATION = REPOSITORY = "graphlemon"
+TASK_TAG = "graphlemon/task"
+# The journal's id for the run. A round's Dagster run has the same id; Dagster names a retry's.
+RUN_TAG = "graphlemon/run"
+CLAUDE_POOL = "claude"
+
+_JOB_PREFIX = "task_"
+
+
+def job_name(task: TaskId) -> str:
+    return _JOB_PREFIX + task.replace("-", "_")
+
+
+def task_of(job: str) -> TaskId | None:
+    name = job.removeprefix(_JOB_PREFIX)
+    return TaskId(name.replace("_", "-")) if name != job else None

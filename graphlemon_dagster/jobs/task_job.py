@@ -1,0 +1,108 @@
+"""A task's job: one op for each node of its graph, with the graph's own edges."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import dagster as dg
+
+from graphlemon_dagster.assets.publishing import Publisher
+from graphlemon_dagster.core import summary
+from graphlemon_dagster.core.graph import Node
+from graphlemon_dagster.core.names import NodeId, headline, safe_name
+from graphlemon_dagster.core.next_step import may_run
+from graphlemon_dagster.core.task import Task
+from graphlemon_dagster.jobs.executor import task_executor
+from graphlemon_dagster.jobs.tags import CLAUDE_POOL, TASK_TAG, job_name
+from graphlemon_dagster.jobs.wiring import RESOURCES, WORKSHOP_RESOURCES, fail_if_stopped, workshop
+from graphlemon_dagster.work.markdown import fenced, plain
+from graphlemon_dagster.work.nodes import run_node
+
+_DUTIES = {
+    "baseline": "Runs set-up and the tests on the base commit, before any spending.",
+    "plan": "Plans its stage.",
+    "join": "Joins its inputs, for free.",
+    "review": "Reviews the documents against the goal.",
+    "integrate": "Merges the coder nodes into one commit on the base.",
+    "acceptance": "Runs every check on that commit.",
+    "verdict": "Rejects a failing gate, or else judges the change.",
+    "deliver": "Creates the branch, at the commit that was checked.",
+}
+
+
+def build_task_job(task: Task) -> dg.JobDefinition:
+    edges: dict[Any, Any] = {
+        safe_name(node.id): {
+            _input(other): dg.DependencyDefinition(safe_name(other)) for other in node.depends_on
+        }
+        for node in task.graph
+    }
+    graph = dg.GraphDefinition(
+        job_name(task.id), node_defs=[*map(_op, task.graph)], dependencies=edges
+    )
+    facts = summary.brief(task)
+    shown = ("status", "reason", "cost_usd", "branch", "repo", "base_commit", "parent")
+    return graph.to_job(
+        description=_description(facts),
+        resource_defs=RESOURCES,
+        executor_def=task_executor,
+        run_tags={TASK_TAG: task.id},
+        metadata={name: facts[name] for name in shown if facts[name] is not None},
+    )
+
+
+def _description(facts: summary.Json) -> str:
+    state = f"**{facts['status']}**, ${facts['cost_usd']:.2f}"
+    branch = f", on `{facts['branch']}`" if facts["branch"] else ""
+    reason = f"\n\n{fenced(facts['reason'])}" if facts["reason"] else ""
+    return f"{state}{branch}: {plain(facts['goal'])}{reason}"
+
+
+def _input(node: NodeId) -> str:
+    return f"after_{safe_name(node)}"
+
+
+def _op(node: Node) -> dg.OpDefinition:
+    duty = _DUTIES.get(node.kind) or headline(node.prompt, 200)
+    who = f"{node.role}: {node.skill}" if node.skill else node.role
+
+    @dg.op(
+        name=safe_name(node.id),
+        description=plain(f"{who}. {duty}" if node.calls_model else duty),
+        ins={_input(other): dg.In(dg.Nothing) for other in node.depends_on},
+        out=dg.Out(dg.Nothing, is_required=False),
+        required_resource_keys=WORKSHOP_RESOURCES,
+        pool=CLAUDE_POOL if node.calls_model else None,
+        tags={"kind": node.role or "engine", "node": node.id, "skill": node.skill or ""},
+    )
+    def step(context: dg.OpExecutionContext) -> Iterator[Any]:
+        yield from _run(context, node.id)
+
+    return step
+
+
+def _run(context: dg.OpExecutionContext, node: NodeId) -> Iterator[Any]:
+    shop = workshop(context)
+    judgment = run_node(shop, node)
+    task = shop.task
+    if judgment and node in task.graph and task.graph[node].artifact:
+        yield from Publisher(context.instance, shop.store, task).events(node)
+    if judgment and not judgment.ok:
+        feedback = "\n".join(judgment.issues)
+        if may_run(task, node):
+            context.log.warning(f"Rejected, and tried again: {feedback}")
+            raise dg.RetryRequested(max_retries=context.retry_number + 1)
+        raise dg.Failure(f"Rejected: {feedback}", allow_retries=False)
+    if node in task.freshness.settled:
+        yield dg.Output(None, metadata=_metadata(task, node, ran=judgment is not None))
+    elif node in task.freshness.current:
+        fail_if_stopped(task)
+
+
+def _metadata(task: Task, node: NodeId, ran: bool) -> dict[str, Any]:
+    judgment = task.graph[node].judgment
+    return {
+        "result": task.output(node).summary if ran else "It was settled already, so nothing ran.",
+        "attempt": len(task.attempts[node]),
+        "cost_usd": round(summary.node_costs(task)[node], 4),
+        **({"judgment": f"passed: {judgment.check_ref or 'a judge'}"} if judgment else {}),
+    }

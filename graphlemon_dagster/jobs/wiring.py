@@ -1,0 +1,51 @@
+"""What the jobs share: their resources, and how an op comes by a workshop."""
+
+from contextlib import suppress
+from typing import Any
+
+import dagster as dg
+
+from graphlemon_dagster.core.names import TaskId
+from graphlemon_dagster.core.task import Task
+from graphlemon_dagster.jobs.tags import TASK_TAG
+from graphlemon_dagster.resources.claude import ClaudeResource
+from graphlemon_dagster.resources.limits import LoopLimits
+from graphlemon_dagster.resources.skills import SkillLibraryResource
+from graphlemon_dagster.resources.store import StoreResource
+from graphlemon_dagster.resources.worktree import WorktreeResource
+from graphlemon_dagster.work.workshop import Workshop
+
+WORKSHOP_RESOURCES = {"store", "claude", "skills", "loop_limits"}
+
+RESOURCES: dict[str, Any] = {
+    "store": StoreResource(),
+    "claude": ClaudeResource(worktrees=WorktreeResource()),
+    "skills": SkillLibraryResource(),
+    "loop_limits": LoopLimits(),
+}
+
+
+def workshop(context: dg.OpExecutionContext) -> Workshop:
+    """For the task that the run is tagged with."""
+    if TASK_TAG not in context.run.tags:
+        raise dg.Failure(f"The sensors launch this job. By hand, it needs the tag {TASK_TAG}.")
+    given = context.resources
+    journal = given.store.journal(TaskId(context.run.tags[TASK_TAG]))
+
+    def log(line: str) -> None:
+        # A line that Dagster cannot store, as while its database restarts, must not end a call.
+        with suppress(Exception):
+            context.log.info(line)
+
+    limits = given.loop_limits.over(journal.read().settings.loop_limits)
+    return Workshop(given.store, journal, given.claude, given.skills, limits, log)
+
+
+def limits_config(task: Task) -> dict[str, Any]:
+    return {"resources": {"loop_limits": {"config": task.settings.loop_limits.model_dump()}}}
+
+
+def fail_if_stopped(task: Task) -> None:
+    """A red step shows where a task came to a halt. A pause or a wait is nobody's fault."""
+    if task.status in ("blocked", "failed"):
+        raise dg.Failure(f"The task is {task.status}. {task.lifecycle.reason}", allow_retries=False)

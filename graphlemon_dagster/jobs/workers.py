@@ -1,0 +1,87 @@
+"""Steps on Celery workers, through `dagster-celery`."""
+
+import secrets
+import socket
+from collections.abc import Iterator
+from contextlib import ExitStack
+from typing import Any
+
+import dagster as dg
+from celery import signals
+from dagster._core.execution.retries import RetryMode
+from dagster_celery.core_execution_loop import core_celery_execution_loop
+from dagster_celery.executor import CeleryExecutor, _submit_task
+from dagster_celery.make_app import make_app
+from dagster_celery.tasks import create_task
+
+from graphlemon_dagster.core.errors import BadInput
+from graphlemon_dagster.core.settings import Settings
+from graphlemon_dagster.store.home import Home
+from graphlemon_dagster.store.locks import Locks
+
+_CONFIG = {
+    "task_track_started": True,
+    # A step that waits inside a busy worker would be lost with that worker.
+    "worker_disable_prefetch": True,
+    "worker_prefetch_multiplier": 1,
+    # Dagster caches a job by name, and a task's graph grows, so each step gets a new process.
+    "worker_max_tasks_per_child": 1,
+    "broker_connection_retry_on_startup": True,
+}
+
+
+class WorkerLost(Exception):
+    pass
+
+
+class _WatchedStep:
+    """Celery would wait for ever on a worker that was killed whole. Its lock tells us."""
+
+    def __init__(self, result: Any) -> None:
+        self._result, self.revoke = result, result.revoke
+
+    def ready(self) -> bool:
+        started = self._result.state == "STARTED"
+        return bool(
+            self._result.ready() or (started and not _locks().is_held("step", self._result.id))
+        )
+
+    def get(self) -> Any:
+        if not self._result.ready():
+            raise WorkerLost("The Celery worker that ran this step is gone.")
+        return self._result.get()
+
+
+class _WatchfulExecutor(CeleryExecutor):
+    def execute(self, plan_context: Any, execution_plan: Any) -> Iterator[dg.DagsterEvent]:
+        def submit(*arguments: Any) -> _WatchedStep:
+            return _WatchedStep(_submit_task(*arguments))
+
+        yield from core_celery_execution_loop(plan_context, execution_plan, submit)
+
+
+def celery_executor(settings: Settings) -> dg.Executor:
+    if not settings.broker_url:
+        raise BadInput('executor = "celery" needs a broker_url, such as redis://127.0.0.1:6379/0.')
+    url = settings.broker_url.get_secret_value()
+    return _WatchfulExecutor(RetryMode.ENABLED, broker=url, backend=url, config_source=_CONFIG)
+
+
+def run_worker(settings: Settings, steps: int) -> None:
+    """Serve steps until told to stop."""
+    app = make_app(celery_executor(settings).app_args())  # type: ignore[attr-defined]
+    create_task(app)
+    held = ExitStack()
+
+    def hold_lock(task_id: str, **_: Any) -> None:
+        held.enter_context(_locks().held("step", task_id))
+
+    signals.task_prerun.connect(hold_lock, weak=False)
+    signals.task_postrun.connect(lambda **_: held.close(), weak=False)
+    name = f"graphlemon-{secrets.token_hex(2)}@{socket.gethostname()}"
+    options = [f"--concurrency={steps}", f"--hostname={name}", "--loglevel=WARNING"]
+    app.worker_main(["worker", *options, "--without-gossip", "--without-mingle"])
+
+
+def _locks() -> Locks:
+    return Locks(Home.current())

@@ -1,0 +1,1 @@
+"""A scripted Messages API, and the demo that plays against it."""

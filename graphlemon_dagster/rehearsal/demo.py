@@ -1,0 +1,78 @@
+"""Sets the stage for the demo. Only the model is replaced: `claude`, git and Dagster are real."""
+
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from graphlemon_dagster.agent.credentials import credential_variables
+from graphlemon_dagster.core import events as ev
+from graphlemon_dagster.core.settings import TaskSettings
+from graphlemon_dagster.rehearsal import story
+from graphlemon_dagster.rehearsal.api import scripted_api
+from graphlemon_dagster.sandbox.environment import NETWORK, inherited
+from graphlemon_dagster.sandbox.jail import NoSandbox, require_sandbox
+from graphlemon_dagster.store.store import Store, open_store
+from graphlemon_dagster.vcs.git import Git, require_git
+from graphlemon_dagster.work.launching import Launch, Say, prepare
+from graphlemon_dagster.work.team import Team
+
+# No real API knows this name, so a demo that crashed and is resumed can spend nothing.
+SCRIPTED_MODEL = "scripted-model"
+
+
+@contextmanager
+def staged_demo(say: Say) -> Iterator[tuple[Store, ev.TaskLaunched]]:
+    """The task is kept in the usual home, so that it can be browsed in the UI afterwards."""
+    require_git()
+    store = open_store()
+    say("The model is scripted, so no key is used. claude, git and Dagster are real.")
+    with scripted_api(story.story()) as endpoint, tempfile.TemporaryDirectory() as claude_home:
+        _replace_environment(endpoint | {"CLAUDE_CONFIG_DIR": claude_home})
+        flags = _settings(store, say)
+        limits = flags.pop("loop_limits")
+        request = Launch(story.GOAL, _example_repository(store), flags=flags, limits=limits)
+        launched = prepare(store, request, lambda _: None)
+        say(f"Task {launched.task}: {story.GOAL}\n")
+        yield store, launched
+
+
+def _replace_environment(scripted: dict[str, str]) -> None:
+    for name in (*credential_variables(), *inherited(*NETWORK)):
+        del os.environ[name]
+    # The example's tests need a python3, and this process runs on one.
+    path = os.pathsep.join([str(Path(sys.executable).resolve().parent), *os.get_exec_path()])
+    os.environ.update(scripted, PATH=path)
+
+
+def _settings(store: Store, say: Say) -> dict[str, Any]:
+    """Its own, whatever the home's say."""
+    settings = TaskSettings().model_dump() | {
+        "test_command": story.TEST_COMMAND,
+        "setup_command": "",
+        "models": dict.fromkeys(Team(store.home).roles, SCRIPTED_MODEL),
+    }
+    try:
+        require_sandbox()
+    except NoSandbox:
+        say(
+            "The sandbox cannot start here, so the demo turns it off. `graphlemon doctor` says why."
+        )
+        settings["sandbox"] = {"mode": "off"}
+    return settings
+
+
+def _example_repository(store: Store) -> Path:
+    (demos := store.home.path / "demo").mkdir(exist_ok=True)
+    root = Path(tempfile.mkdtemp(prefix="textkit-", dir=demos))
+    for name, text in story.REPOSITORY.items():
+        (root / name).parent.mkdir(exist_ok=True)
+        (root / name).write_text(text, encoding="utf-8")
+    git = Git(root)
+    git("init", "--quiet", "--template=", "--initial-branch=main")
+    git("add", "--force", ".")
+    git("update-ref", "HEAD", git.commit(git("write-tree"), [], "Start textkit\n"))
+    return root

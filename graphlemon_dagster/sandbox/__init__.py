@@ -1,0 +1,1 @@
+"""Running other people's code, confined and never outliving its step."""

@@ -1,0 +1,147 @@
+"""Wraps a command in bubblewrap on Linux, or in `sandbox-exec` on macOS."""
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterable, Sequence
+from functools import cache
+from pathlib import Path
+
+from graphlemon_dagster.core.errors import BadInput
+from graphlemon_dagster.sandbox.confinement import Confinement
+from graphlemon_dagster.sandbox.environment import search_path
+
+# Each check gets empty ones. The host's hold other programs' files and sockets.
+_SHARED_FOLDERS = ("/tmp", "/var/tmp", "/run")
+_NAMESPACES = ("--unshare-user", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL")
+_SYSTEM = ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc")
+
+
+class NoSandbox(BadInput):
+    pass
+
+
+@cache
+def require_sandbox() -> None:
+    """Raises, with the remedy, unless a confined command can really start."""
+    if sys.platform == "darwin":
+        probe = ["sandbox-exec", "-p", "(version 1) (allow default)", "true"]
+    elif missing := [tool for tool in ("bwrap", "socat") if not shutil.which(tool)]:
+        raise _no_sandbox(
+            f"{' and '.join(missing)} cannot be found. Install the packages bubblewrap and "
+            "socat (on Debian or Ubuntu: sudo apt-get install bubblewrap socat)"
+        )
+    else:
+        probe = ["bwrap", *_SYSTEM, *_NAMESPACES, "--unshare-net", "true"]
+    tried = subprocess.run(probe, capture_output=True, text=True, errors="replace")
+    if tried.returncode:
+        raise _no_sandbox(f"{tried.stderr.strip()}. Allow unprivileged user namespaces")
+
+
+def jailed(place: Confinement, command: Sequence[str], *, network: bool) -> list[str]:
+    if not place.enabled:
+        return [*command]
+    if sys.platform == "darwin":
+        return ["sandbox-exec", "-p", _seatbelt_profile(place, network), *command]
+    bwrap = [_tool("bwrap"), *_SYSTEM, *_NAMESPACES, *_mounts(place), "--die-with-parent"]
+    if network:
+        return [*bwrap, "--", *command]
+    inner = with_relays(
+        command, [port_entrance(place, port) for port in place.settings.local_ports]
+    )
+    return with_relays([*bwrap, "--unshare-net", "--", *inner], port_exits(place))
+
+
+def port_exits(place: Confinement) -> list[tuple[str, str]]:
+    """Outside the sandbox: relays from a socket in the temporary folder to each local port."""
+    return [
+        (f"UNIX-LISTEN:{place.temp}/port-{port},fork,unlink-early", f"TCP:127.0.0.1:{port}")
+        for port in place.settings.local_ports
+    ]
+
+
+def port_entrance(place: Confinement, port: int) -> tuple[str, str]:
+    """Inside the sandbox: a relay from its own loopback to that socket."""
+    return listen_on(port), f"UNIX-CONNECT:{place.temp}/port-{port},retry=50,interval=0.02"
+
+
+def listen_on(port: int) -> str:
+    return f"TCP-LISTEN:{port},bind=127.0.0.1,fork,reuseaddr"
+
+
+def relay_script(relays: Iterable[tuple[str, str]]) -> str:
+    """Shell lines that start each relay, and wait until those on a port are listening."""
+    lines = []
+    for listen, connect in relays:
+        lines.append(f"({shlex.join([_tool('socat'), listen, connect])} >/dev/null 2>&1 &)")
+        if listen.startswith("TCP"):
+            port = int(listen.partition(":")[2].partition(",")[0])
+            listening = f"grep -q ':{port:04X} 00000000:0000 0A' /proc/net/tcp"
+            lines.append(f"for _ in $(seq 200); do {listening} && break; sleep 0.01; done")
+    return "".join(f"{line}\n" for line in lines)
+
+
+def with_relays(command: Sequence[str], relays: Sequence[tuple[str, str]]) -> list[str]:
+    if not relays:
+        return [*command]
+    return ["/bin/sh", "-c", f'{relay_script(relays)}exec "$@"', "relay", *command]
+
+
+def _tool(name: str) -> str:
+    """By its full path, since the worktree's own folders lead PATH."""
+    return shutil.which(name) or name
+
+
+def _no_sandbox(cause: str) -> NoSandbox:
+    return NoSandbox(
+        f"The sandbox cannot start: {cause}; or, on a machine that is itself disposable, "
+        'set mode = "off" under [sandbox] in graphlemon\'s home settings.'
+    )
+
+
+def _mounts(place: Confinement) -> list[str]:
+    """Outer folders first, so that an inner mount always wins."""
+    shared = [Path(folder).resolve() for folder in _SHARED_FOLDERS if Path(folder).is_dir()]
+    hidden = place.hidden
+    mounts: list[tuple[Path, list[str]]] = [(path, ["--tmpfs"]) for path in shared]
+    mounts += [(path, ["--ro-bind", str(path)]) for path in _still_needed(place, shared)]
+    mounts += [(p, ["--tmpfs"] if p.is_dir() else ["--ro-bind", os.devnull]) for p in hidden]
+    # For the tools that ignore XDG_CACHE_HOME.
+    if (usual_cache := Path.home() / ".cache").is_dir():
+        mounts = [mount for mount in mounts if usual_cache.resolve() not in mount[0].parents]
+        mounts.append((usual_cache.resolve(), ["--bind", str(place.cache)]))
+    mounts += [(path, ["--ro-bind", str(path)]) for path in place.readable]
+    mounts += [(path, ["--bind", str(path)]) for path in place.writable]
+    mounts.sort(key=lambda mount: len(mount[0].parts))
+    return [word for path, how in mounts for word in (*how, str(path))]
+
+
+def _still_needed(place: Confinement, shared: Sequence[Path]) -> set[Path]:
+    """What the environment points to inside the emptied folders."""
+    pointed_to = [Path.home(), Path("/etc/resolv.conf").resolve(), *search_path(place)[2:]]
+    return {
+        folder / path.relative_to(folder).parts[0]
+        for path in pointed_to
+        for folder in shared
+        if folder in path.parents and path.exists()
+    }
+
+
+def _seatbelt_profile(place: Confinement, network: bool) -> str:
+    def below(paths: Iterable[Path]) -> str:
+        return " ".join(f"(subpath {json.dumps(str(path), ensure_ascii=False)})" for path in paths)
+
+    rules = [
+        "(version 1) (allow default) (deny file-write*)",
+        f"(deny file-read-data {below(place.hidden)})",
+        f"(allow file-read-data {below([*place.readable, *place.writable])})",
+        f"(allow file-write* {below([*place.writable, Path('/dev')])})",
+    ]
+    if not network:
+        rules.append("(deny network-outbound)")
+        ports = place.settings.local_ports
+        rules += [f'(allow network-outbound (remote ip "localhost:{port}"))' for port in ports]
+    return "\n".join(rules)

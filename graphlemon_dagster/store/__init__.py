@@ -1,0 +1,1 @@
+"""What graphlemon keeps: its home folder, settings, journals, large texts and locks."""

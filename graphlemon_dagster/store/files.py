@@ -1,0 +1,68 @@
+"""Reads the files that people write: settings, goals and plans."""
+
+import tomllib
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from graphlemon_dagster.core.errors import BadInput
+from graphlemon_dagster.core.settings import HOME_ONLY, Settings, TaskSettings, narrowed
+from graphlemon_dagster.core.values import problems
+from graphlemon_dagster.store.home import SETTINGS_FILE, Home
+
+M = TypeVar("M", bound=BaseModel)
+
+MOST_SETTINGS_BYTES = 1_000_000
+
+
+def read_text(path: Path, most_bytes: int) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(most_bytes + 1)
+        if len(data) > most_bytes:
+            raise BadInput(f"{path} is over the limit of {most_bytes:,} bytes.")
+        return data.decode("utf-8-sig").replace("\r\n", "\n")
+    except OSError as error:
+        raise BadInput(f"Cannot read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise BadInput(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def validated(model: type[M], data: Any, origin: object) -> M:
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        raise BadInput(f"{origin}: {problems(error)}") from None
+
+
+def home_settings(home: Home) -> Settings:
+    return validated(Settings, _read_toml(home.settings_file), home.settings_file)
+
+
+def task_settings(
+    home: Home, checkout: Path, flags: dict[str, Any], limits: dict[str, Any] | None = None
+) -> tuple[TaskSettings, list[str]]:
+    """The home's file, then the repository's, then the flags; and notices for the person."""
+    path = checkout / SETTINGS_FILE
+    written = _read_toml(path) if path != home.settings_file else {}
+    if refused := sorted(HOME_ONLY & {key.lower() for key in written}):
+        raise BadInput(
+            f"{path}: {', '.join(refused)} cannot be set by a repository. "
+            f"Move it to {home.settings_file}."
+        )
+    settings, held = narrowed(home_settings(home), validated(TaskSettings, written, path))
+    notices = [f"{path} may only lower {key}, so your own value stands." for key in held]
+    given = flags | {"loop_limits": settings.loop_limits.with_changes(limits or {})}
+    return validated(TaskSettings, settings.model_dump() | given, "The options"), notices
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    if not path.exists():
+        return {}
+    try:
+        return tomllib.loads(read_text(path, MOST_SETTINGS_BYTES))
+    except tomllib.TOMLDecodeError as error:
+        raise BadInput(f"{path} is not valid TOML: {error}.") from None
+    except RecursionError:
+        raise BadInput(f"{path} is nested too deeply.") from None

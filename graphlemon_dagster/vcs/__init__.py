@@ -1,0 +1,1 @@
+"""Git: the user's checkout, the private clone, worktrees and delivery."""

@@ -1,0 +1,88 @@
+"""The user's repository. Everything here only reads it."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from graphlemon_dagster.core.errors import BadInput
+from graphlemon_dagster.vcs.git import ENGINE_IDENTITY, Git, GitError
+
+
+@dataclass(frozen=True)
+class Checkout:
+    root: Path
+    # Shared by all of a repository's linked worktrees, so it is what names a project.
+    git_folder: Path
+
+    @staticmethod
+    def containing(path: Path) -> "Checkout":
+        if not path.is_dir():
+            raise BadInput(f"{path} is not a folder.")
+        try:
+            found = Git(path)(
+                "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir"
+            )
+        except GitError as error:
+            cause = "" if "not a git repository" in str(error) else f" {error}"
+            raise BadInput(f"{path.resolve()} is not in a git repository.{cause}") from None
+        root, git_folder = (Path(line).resolve() for line in found.split("\n"))
+        return Checkout(root, git_folder)
+
+    @property
+    def git(self) -> Git:
+        # A linked worktree may be removed while its repository lives on.
+        return Git(self.root) if self.root.is_dir() else Git.bare(self.git_folder)
+
+    @property
+    def exists(self) -> bool:
+        return (self.git_folder / "HEAD").is_file()
+
+    def folders(self) -> list[Path]:
+        """Every folder that holds a copy of the user's code."""
+        listed = self.git.paths("worktree", "list", "--porcelain", "-z") if self.exists else []
+        trees = [line.removeprefix("worktree ") for line in listed if line.startswith("worktree ")]
+        return list(dict.fromkeys([self.root, self.git_folder, *map(Path, trees)]))
+
+    def commit_of(self, ref: str) -> str:
+        asked = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+        if commit := self.git.maybe(*asked):
+            return commit
+        if ref == "HEAD":
+            raise BadInput(f"{self.root} has no commits yet. Make a first commit.")
+        raise BadInput(f"{ref!r} is not a branch, tag or commit of {self.root}.")
+
+    def branch_of(self, ref: str) -> str | None:
+        """The local or remote branch that `ref` names, if it names one."""
+        if self.remote_branch(ref):
+            return ref
+        full = self.git.maybe(
+            "rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", ref
+        )
+        return full.removeprefix("refs/heads/") if full and full.startswith("refs/heads/") else None
+
+    def remote_branch(self, ref: str) -> tuple[str, str] | None:
+        """The remote and its branch, for a name like `origin/main`."""
+        remote, _, branch = ref.removeprefix("refs/remotes/").partition("/")
+        if not branch or remote not in self.git("remote").split("\n"):
+            return None
+        is_name = self.git.maybe("check-ref-format", f"refs/heads/{branch}") is not None
+        is_local = self.git.maybe("show-ref", "--verify", f"refs/heads/{ref}")
+        return (remote, branch) if is_name and not is_local else None
+
+    def has_uncommitted_changes(self) -> bool:
+        return bool(self.git.maybe("status", "--porcelain", "--", ".", ":!graphlemon.toml"))
+
+    def identity(self) -> tuple[str, str]:
+        ident = self.git.maybe("-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT")
+        found = re.match(r"(.+) <(.*)>", ident or "")
+        return (found[1], found[2]) if found else ENGINE_IDENTITY
+
+    def ignored_files(self, globs: tuple[str, ...]) -> list[str]:
+        """Files that match `copy_files`. A link that leads out of the checkout is refused."""
+        matches = [path for glob in globs for path in sorted(self.root.glob(glob))]
+        files = [f for path in matches for f in ([path] if path.is_file() else path.rglob("*"))]
+        for file in files:
+            if not file.resolve().is_relative_to(self.root):
+                raise BadInput(f"copy_files: {file} is a link that leads out of the repository.")
+        outside_git = [f for f in files if not f.resolve().is_relative_to(self.git_folder)]
+        return [str(file.relative_to(self.root)) for file in outside_git if file.is_file()]

@@ -1,0 +1,159 @@
+"""The private clone, where all work happens. It shares no refs, config or hooks with the user."""
+
+import shlex
+import shutil
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from filelock import FileLock
+
+from graphlemon_dagster.core.errors import BadInput
+from graphlemon_dagster.vcs.checkout import Checkout
+from graphlemon_dagster.vcs.git import Git, GitError, printable
+
+FETCH = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
+
+
+@dataclass(frozen=True)
+class Merge:
+    tree: str
+    clean: bool
+    conflicts: tuple[str, ...]
+    messages: str
+
+
+@dataclass(frozen=True)
+class Clone:
+    path: Path
+    checkout: Checkout
+
+    @property
+    def git(self) -> Git:
+        return Git.bare(self.path)
+
+    def lock(self) -> AbstractContextManager[object]:
+        """Git does not guard its list of worktrees, nor a fetch, against a twin."""
+        return FileLock(self.path.with_suffix(".lock")).acquire(poll_interval=0.005)
+
+    def pin(self, ref: str) -> str:
+        """Bring `ref` in from the user's repository, or from its remote, and keep its commit."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        remote = self.checkout.remote_branch(ref)
+        with self.lock():
+            self._prepare()
+            commit = self._fetch_remote(*remote) if remote else self.checkout.commit_of(ref)
+            wanted = ["+refs/tags/*:refs/tags/*"] + ([] if remote else [commit])
+            self.git(*FETCH, "--update-shallow", self.checkout.git_folder, *wanted)
+            self.keep("bases", commit)
+            self.fetch_submodules(commit)
+        return commit
+
+    def keep(self, name: str, commit: str) -> None:
+        """Put a commit on a ref of its own, so that nothing can collect it."""
+        self.git("update-ref", f"refs/graphlemon/{name}/{commit[:12]}", commit)
+
+    def commit(self, tree: str, parents: list[str], message: str) -> str:
+        """A node's commit. It takes its parent's date, so the same work gives the same commit."""
+        return self.git.commit(tree, parents, message, date=self._tree_and_date(parents[0])[1])
+
+    def tree(self, commit: str) -> str:
+        return self._tree_and_date(commit)[0]
+
+    def independent(self, commits: Sequence[str]) -> list[str]:
+        """Those that are not an ancestor of another, in the order given."""
+        distinct = list(dict.fromkeys(commits))
+        if len(distinct) < 2:
+            return distinct
+        heads = set(self.git("merge-base", "--independent", *distinct).split())
+        return [commit for commit in distinct if commit in heads]
+
+    def is_ancestor(self, commit: str, head: str) -> bool:
+        return self.git.maybe("merge-base", "--is-ancestor", commit, head) is not None
+
+    def merge(self, ours: str, theirs: str) -> Merge:
+        command = ("merge-tree", "--write-tree", "--name-only", "-z", ours, theirs)
+        code, output = self.git.run(*command, allow=range(1, 2))
+        listing, _, notes = output.partition("\0\0")
+        tree, *conflicts = listing.strip("\0").split("\0")
+        messages = "".join(note for note in notes.split("\0") if note.endswith("\n"))
+        if not tree:
+            raise GitError(f"git could not merge {ours[:12]} and {theirs[:12]}.")
+        return Merge(tree, code == 0, tuple(conflicts), printable(messages))
+
+    def replayed(self, parent: str, commit: str, onto: str) -> str | None:
+        """The tree of `onto` with the changes from `parent` to `commit`, if they apply cleanly."""
+        if parent == onto:
+            return self.tree(commit)
+        merge = self.merge(self.commit(self.tree(onto), [parent], "Replay"), commit)
+        return merge.tree if merge.clean else None
+
+    def diff(self, old: str, new: str, *paths: str) -> str:
+        plain = ("--no-ext-diff", "--no-textconv", "--find-renames")
+        return printable(self.git.run("diff-tree", "-r", "-p", *plain, old, new, "--", *paths)[1])
+
+    def submodules(self, commit: str) -> dict[str, str]:
+        """Each submodule's path and commit."""
+        entries = (entry.partition("\t") for entry in self.git.paths("ls-tree", "-rdz", commit))
+        return {path: info.split()[2] for info, _, path in entries if info.startswith("160000")}
+
+    def fetch_submodules(self, commit: str, prefix: Path = Path()) -> None:
+        """They come from the user's checkout, so no network or credential is needed."""
+        if self.git.maybe("cat-file", "-e", f"{commit}:.gitmodules") is None:
+            return
+        for path, pinned in self.submodules(commit).items():
+            source, ref = self.checkout.root / prefix / path, f"refs/graphlemon/modules/{pinned}"
+            fetch = (*FETCH, "--update-shallow", source / ".git", f"+{pinned}:{ref}")
+            if not self.git.maybe("show-ref", "--verify", ref) and self.git.maybe(*fetch) is None:
+                raise BadInput(
+                    f"The submodule {prefix / path} is not checked out at {pinned[:12]}. "
+                    "Run `git submodule update --init --recursive`."
+                )
+            self.fetch_submodules(pinned, prefix / path)
+
+    def _tree_and_date(self, commit: str) -> tuple[str, str]:
+        return _tree_and_date(self.path, commit)
+
+    def _prepare(self) -> None:
+        if not (self.path / "HEAD").exists():
+            hashing = self.checkout.git("rev-parse", "--show-object-format")
+            self.git("init", "--quiet", "--bare", "--template=", f"--object-format={hashing}")
+        (self.path / "info").mkdir(exist_ok=True)
+        for name in ("info/exclude", "info/attributes"):
+            if (self.checkout.git_folder / name).is_file():
+                shutil.copyfile(self.checkout.git_folder / name, self.path / name)
+        self._copy_filters()
+
+    def _copy_filters(self) -> None:
+        """Without the user's filters, a file that they encrypt would be committed in the clear."""
+        listed = self.checkout.git.maybe("config", "-z", "--get-regexp", r"^filter\.") or ""
+        for key, _, value in (entry.partition("\n") for entry in listed.split("\0")[:-1]):
+            if key.startswith("filter.lfs."):
+                self.git("config", "lfs.storage", self.checkout.git_folder / "lfs")
+            elif not key.endswith(".required"):
+                # It runs unconfined, so it must not pick up a script that an agent has edited.
+                there = f"cd {shlex.quote(str(self.checkout.root))}".replace("%", "%%")
+                value = f"{there} && unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE && {value}"
+            self.git("config", key, value or "true")
+
+    def _fetch_remote(self, remote: str, branch: str) -> str:
+        source = "HEAD" if branch == "HEAD" else f"refs/heads/{branch}"
+        ref = "refs/graphlemon/fetched"
+        # The remote's address and credentials are in the user's config, and may be relative to it.
+        with_remotes = Git(self.checkout.git.cwd, self.git.env)
+        include = ("-c", f"include.path={self.checkout.git_folder / 'config'}")
+        no_hooks = ("-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false")
+        try:
+            with_remotes(*include, *no_hooks, *FETCH, "--refmap=", "--", remote, f"+{source}:{ref}")
+        except GitError as error:
+            cause = str(error).partition(": ")[2]
+            raise BadInput(f"Cannot fetch {remote}/{branch}: {cause}") from None
+        return self.git("rev-parse", ref)
+
+
+@lru_cache(maxsize=4096)
+def _tree_and_date(clone: Path, commit: str) -> tuple[str, str]:
+    tree, seconds = Git.bare(clone)("log", "-1", "--format=%T %ct", commit).split()
+    return tree, f"@{seconds} +0000"

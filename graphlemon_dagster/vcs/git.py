@@ -1,0 +1,133 @@
+"""Runs git so that no hook, signature, prompt or inherited variable has a say."""
+
+import os
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from graphlemon_dagster.core.errors import BadInput, GraphlemonError
+
+OLDEST_GIT = (2, 38)  # for `merge-tree --write-tree`
+TIMEOUT_SECONDS = 1800
+
+_CONFIG = {
+    "core.hooksPath": os.devnull,
+    "core.fsmonitor": "false",
+    "core.sparseCheckout": "false",
+    "core.splitIndex": "false",
+    "core.quotePath": "false",
+    "core.safecrlf": "false",
+    "core.filesRefLockTimeout": "10000",
+    "core.packedRefsTimeout": "10000",
+    "color.ui": "never",
+    "commit.gpgSign": "false",
+    "log.showSignature": "false",
+    "gc.auto": "0",
+    "maintenance.auto": "false",
+    "fetch.prune": "false",
+    "submodule.recurse": "false",
+}
+_OVERRIDES = [part for key, value in _CONFIG.items() for part in ("-c", f"{key}={value}")]
+# Git sets these for its hooks, and they would point our commands at the user's repository.
+_INHERITED = frozenset(
+    f"GIT_{name}"
+    for name in (
+        *("DIR", "WORK_TREE", "INDEX_FILE", "COMMON_DIR", "PREFIX", "NAMESPACE", "CONFIG"),
+        *("OBJECT_DIRECTORY", "ALTERNATE_OBJECT_DIRECTORIES", "QUARANTINE_PATH", "SHALLOW_FILE"),
+    )
+)
+ENGINE_IDENTITY = ("graphlemon", "graphlemon@localhost")
+
+
+class GitError(GraphlemonError):
+    pass
+
+
+@dataclass(frozen=True)
+class Git:
+    cwd: Path
+    env: Mapping[str, str] = field(default_factory=dict)
+
+    @staticmethod
+    def bare(path: Path) -> "Git":
+        return Git(path, {"GIT_DIR": str(path)})
+
+    def with_env(self, **env: str) -> "Git":
+        return replace(self, env={**self.env, **env})
+
+    def __call__(self, *args: str | Path, stdin: str = "") -> str:
+        """The command's output, without its last line break."""
+        return self.run(*args, stdin=stdin)[1].removesuffix("\n")
+
+    def maybe(self, *args: str | Path) -> str | None:
+        """For questions that git answers with a failure."""
+        code, output = self.run(*args, allow=range(1, 256))
+        return None if code else output.removesuffix("\n")
+
+    def paths(self, *args: str | Path) -> list[str]:
+        """The entries of a command that was given `-z`."""
+        return self(*args).split("\0")[:-1]
+
+    def run(self, *args: str | Path, stdin: str = "", allow: range = range(0)) -> tuple[int, str]:
+        process = self._start([*_OVERRIDES, *map(str, args)])
+        try:
+            output, errors = process.communicate(os.fsencode(stdin), TIMEOUT_SECONDS)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            raise GitError(f"`git {args[0]}` in {self.cwd} did not end in time.") from None
+        if process.returncode and process.returncode not in allow:
+            cause = errors.decode(errors="replace").strip()[-2000:]
+            raise GitError(f"`git {args[0]}` failed in {self.cwd}: {cause}")
+        return process.returncode, os.fsdecode(output)
+
+    def commit(
+        self,
+        tree: str,
+        parents: list[str],
+        message: str,
+        identity: tuple[str, str] = ENGINE_IDENTITY,
+        date: str = "",
+    ) -> str:
+        who = {"NAME": identity[0], "EMAIL": identity[1], "DATE": date}
+        env = {f"GIT_{r}_{key}": v for r in ("AUTHOR", "COMMITTER") for key, v in who.items()}
+        flags = [part for parent in parents for part in ("-p", parent)]
+        return self.with_env(**env)("commit-tree", "--no-gpg-sign", tree, *flags, stdin=message)
+
+    def _start(self, args: list[str]) -> Any:
+        git = _gitpython()
+        if not self.cwd.is_dir():
+            raise GitError(f"The folder {self.cwd} is gone.")
+        # GitPython can add variables, but not remove them.
+        inherited = (_INHERITED & os.environ.keys()) - self.env.keys()
+        unset = ["env", *(part for name in inherited for part in ("-u", name))] if inherited else []
+        return git.Git(self.cwd).execute(
+            [*unset, "git", *args],
+            as_process=True,
+            istream=subprocess.PIPE,
+            env={"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", **self.env},
+            # Out of the reach of Ctrl-C, which would leave lock files behind.
+            start_new_session=True,
+        )
+
+
+def require_git() -> str:
+    """The version of git, if it is new enough."""
+    version = _gitpython().Git().version_info
+    if version < OLDEST_GIT:
+        raise BadInput(f"git {version[0]}.{version[1]} is too old. Install git 2.38 or later.")
+    return ".".join(map(str, version))
+
+
+def _gitpython() -> Any:
+    try:
+        import git
+    except ImportError:  # how GitPython says that it found no git
+        raise BadInput("git is not on PATH. Install git 2.38 or later.") from None
+    return git
+
+
+def printable(text: str) -> str:
+    """Git's output with bytes that are not UTF-8 replaced, fit to be stored and shown."""
+    return os.fsencode(text).decode(errors="replace")

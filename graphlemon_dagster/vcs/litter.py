@@ -1,0 +1,46 @@
+"""Tells an agent's work from what its tools left lying around."""
+
+from collections.abc import Collection
+from pathlib import Path, PurePosixPath
+
+_CACHES = frozenset(
+    {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".tox", ".nox"}
+    | {".venv", "node_modules", ".gradle", ".eslintcache", ".coverage", ".DS_Store"}
+)
+_CACHE_SUFFIXES = (".pyc", ".egg-info")
+_CACHE_MARKERS = ("pyvenv.cfg", "CACHEDIR.TAG")
+# Claude Code's sandbox mounts empty files over these names. They stay if it is killed.
+_PLACEHOLDERS = frozenset(
+    {".bash_profile", ".bashrc", ".claude", ".gitconfig", ".gitmodules", ".idea", ".mcp.json"}
+    | {".profile", ".ripgreprc", ".vscode", ".zprofile", ".zshrc"}
+)
+
+
+class Litter:
+    def __init__(self, tree: Path, known: Collection[str]) -> None:
+        """`known` holds paths that are litter in this project. A folder's ends in a slash."""
+        self._tree, self._known = tree, {path.rstrip("/") for path in known}
+        self._verdicts: dict[PurePosixPath, bool] = {}
+
+    def around(self, untracked: str) -> str | None:
+        """The outermost piece of litter that this path is, or is in."""
+        path = PurePosixPath(untracked)
+        for folder in reversed(path.parents[:-1]):
+            if self._is_litter(folder):
+                return f"{folder}/"
+        return untracked if self._is_litter(path) or self._is_placeholder(path) else None
+
+    def _is_litter(self, path: PurePosixPath) -> bool:
+        if path not in self._verdicts:
+            on_disk = self._tree / path
+            self._verdicts[path] = (
+                str(path) in self._known
+                or path.name in _CACHES
+                or path.name.endswith(_CACHE_SUFFIXES)
+                or (path.name in ("venv", "env") and on_disk.is_symlink())
+                or any((on_disk / marker).exists() for marker in _CACHE_MARKERS)
+            )
+        return self._verdicts[path]
+
+    def _is_placeholder(self, path: PurePosixPath) -> bool:
+        return path.parts[0] in _PLACEHOLDERS and (self._tree / path).lstat().st_size == 0

@@ -1,0 +1,1 @@
+"""What each kind of node does, and everything else that changes a task."""

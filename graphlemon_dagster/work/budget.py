@@ -1,0 +1,36 @@
+"""Reserves a call's share of the task's budget and of the day's."""
+
+from datetime import UTC, datetime, time, timedelta
+
+from graphlemon_dagster.core import spending
+from graphlemon_dagster.core.errors import Blocked, MustWait
+from graphlemon_dagster.core.task import Task
+from graphlemon_dagster.store.store import Store
+
+
+def next_share(store: Store, task: Task) -> float:
+    """What the next call may spend. Raises if that is nothing."""
+    if (left := spending.budget_left(task)) < spending.SMALLEST_USEFUL_USD:
+        raise Blocked(_spent(task))
+    today = datetime.combine(datetime.now(UTC), time(), UTC)
+    operator = store.settings
+    left_today = operator.daily_budget_usd - store.spent_since(today.timestamp())
+    if left_today < spending.SMALLEST_USEFUL_USD:
+        raise MustWait(
+            f"The daily budget of ${operator.daily_budget_usd:g} is spent. The task goes on by "
+            "itself at midnight UTC, or on `graphlemon resume` if you raise daily_budget_usd.",
+            (today + timedelta(days=1)).timestamp(),
+        )
+    return min(
+        spending.share(left, task.settings.max_parallel),
+        spending.share(left_today, operator.max_parallel),
+    )
+
+
+def _spent(task: Task) -> str:
+    held = spending.unreported(task)
+    return (
+        f"The budget of ${task.settings.budget_usd:g} is used up: ${spending.cost(task):.2f} spent"
+        + (f", and ${held:.2f} held for calls that have not reported their cost" if held else "")
+        + ". Choose a new total, to pass as `--budget USD`."
+    )

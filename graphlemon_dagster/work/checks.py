@@ -1,0 +1,163 @@
+"""The three kinds of check, and how each is run."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from graphlemon_dagster.core.graph import HELD_OUT_SCRIPT, SCRIPTS
+from graphlemon_dagster.core.names import NodeId, digest
+from graphlemon_dagster.core.reports import (
+    OWN_CHECK,
+    TEST_COMMAND,
+    CheckReport,
+    Result,
+    judge_tests,
+)
+from graphlemon_dagster.core.task import Task
+from graphlemon_dagster.store.store import Store
+from graphlemon_dagster.work.bench import Bench, Site, shell
+from graphlemon_dagster.work.inputs import baseline_of
+from graphlemon_dagster.work.installing import set_up_base
+from graphlemon_dagster.work.junit import read_cases
+from graphlemon_dagster.work.scripts import is_not_applicable, run_script
+from graphlemon_dagster.work.workshop import Workshop
+
+ARTIFACTS_VARIABLE = "GRAPHLEMON_ARTIFACTS"
+
+
+@dataclass(frozen=True)
+class Tests:
+    """The project's test command. Cases that fail in `excusing` are excused."""
+
+    excusing: Result | None
+    name: ClassVar[str] = TEST_COMMAND
+
+    def run(self, bench: Bench) -> Result:
+        return run_tests(bench)
+
+
+@dataclass(frozen=True)
+class OwnCheck:
+    command: str
+    name: ClassVar[str] = OWN_CHECK
+
+    def run(self, bench: Bench) -> Result:
+        return bench.run(shell(self.command))
+
+
+@dataclass(frozen=True)
+class Script:
+    name: NodeId
+    text: str
+    artifacts: Mapping[str, str]  # by file name
+
+    def run(self, bench: Bench) -> Result:
+        folder = bench.handouts / digest(self.artifacts)[:8]
+        folder.mkdir(exist_ok=True)
+        for name, text in self.artifacts.items():
+            (folder / name).write_text(text, encoding="utf-8")
+        return run_script(bench, self.text, {ARTIFACTS_VARIABLE: str(folder)})
+
+
+Check = Tests | OwnCheck | Script
+
+
+def frozen_checks(store: Store, task: Task, has_tests: bool) -> list[Check]:
+    """The test command comes first: it runs the Coder's code, and must find no script there."""
+    checks: list[Check] = [tests_of(store, task)] if has_tests else []
+    checks += [OwnCheck(task.terms.check)] if task.terms.check else []
+    for node in task.graph.promoting(*SCRIPTS):
+        script = script_of(store, task, node.id)
+        if node.artifact == HELD_OUT_SCRIPT or not is_not_applicable(script.text):
+            checks.append(script)
+    return checks
+
+
+def tests_of(store: Store, task: Task) -> Tests:
+    return Tests(None if task.terms.fix_failing else baseline_of(store, task).tests)
+
+
+def script_of(store: Store, task: Task, node_id: NodeId) -> Script:
+    """Each other artifact is a file named by its type, and by its node's id if that can be."""
+    artifacts: dict[str, str] = {}
+    for node in task.graph:
+        if (
+            node.stage
+            and node.artifact
+            and node.id != node_id
+            and node.id in task.freshness.settled
+        ):
+            text = store.text(task.output(node.id).content)
+            is_file_name = "/" not in node.id and node.id.isprintable() and len(node.id) <= 60
+            artifacts |= {node.artifact: text} | ({node.id: text} if is_file_name else {})
+    return Script(node_id, store.text(task.output(node_id).content), artifacts)
+
+
+def run_tests(bench: Bench) -> Result:
+    settings, root = bench.site.settings, bench.place.worktree
+    assert settings.test_command
+    file = root / settings.junit_report if settings.junit_report else None
+    # The code under test chooses what is a link, and we are not confined.
+    if file and file.parent.resolve().is_relative_to(root) and not file.is_dir():
+        file.unlink(missing_ok=True)
+    result = bench.run(shell(settings.test_command))
+    if file and file.resolve().is_relative_to(root):
+        return result.model_copy(update={"cases": read_cases(file)})
+    return result
+
+
+def assess(check: Check, result: Result) -> CheckReport:
+    passed, excused, note = judge_tests(
+        result, check.excusing if isinstance(check, Tests) else None
+    )
+    node = check.name if isinstance(check, Script) else None
+    return CheckReport(
+        name=check.name, node=node, result=result, passed=passed, excused=excused, note=note
+    )
+
+
+def run_check(bench: Bench, check: Check) -> CheckReport:
+    """A check that fails gets a second run, which is cheaper than a jury."""
+    first = assess(check, check.run(bench))
+    if first.passed:
+        return first
+    second = assess(check, check.run(bench))
+    return second.model_copy(update={"flaky": True}) if second.passed else first
+
+
+def on_base(shop: Workshop, checks: Sequence[OwnCheck | Script]) -> list[Result]:
+    """Each check's result on the base commit. A task runs each there once."""
+    base = shop.task.launch.base_commit
+    keys = [digest(shop.task.id, conditions(shop.site, base), essence(check)) for check in checks]
+    results = {key: known for key in keys if (known := shop.store.recall(key, Result))}
+    if missing := {k: check for k, check in zip(keys, checks, strict=True) if k not in results}:
+        with shop.site.bench(f"base-{min(missing)[:8]}", base) as bench:
+            set_up_base(bench)
+            for key, check in missing.items():
+                results[key] = check.run(bench)
+                shop.store.remember(key, results[key])
+    return [results[key] for key in keys]
+
+
+def conditions(site: Site, commit: str) -> str:
+    """All that a check's result on a commit depends on, besides the check."""
+    relevant = {
+        "setup_command",
+        "test_command",
+        "junit_report",
+        "copy_files",
+        "sandbox",
+        "timeouts",
+    }
+    return digest(str(site.clone.path), commit, site.settings.model_dump(include=relevant))
+
+
+def essence(check: Check) -> object:
+    """Checks with one essence give one result, under the same conditions."""
+    match check:
+        case Tests():
+            return None
+        case OwnCheck():
+            return check.command
+        case Script():
+            return check.text, check.artifacts if ARTIFACTS_VARIABLE in check.text else None

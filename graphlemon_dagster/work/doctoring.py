@@ -1,0 +1,95 @@
+"""`doctor`: looks at each thing that a task needs, and says how to mend it."""
+
+import shutil
+import subprocess
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+from graphlemon_dagster.agent.credentials import claude_binary, who_pays
+from graphlemon_dagster.core.errors import BadInput, GraphlemonError
+from graphlemon_dagster.core.settings import Settings
+from graphlemon_dagster.sandbox.jail import require_sandbox
+from graphlemon_dagster.store.files import home_settings, task_settings
+from graphlemon_dagster.store.home import Home
+from graphlemon_dagster.store.store import open_store
+from graphlemon_dagster.vcs.checkout import Checkout
+from graphlemon_dagster.vcs.git import require_git
+from graphlemon_dagster.work.team import Team
+
+LEAST_FREE_GB = 1
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    check: str
+    ok: bool
+    detail: str
+
+
+def examine(home: Home, repo: Path) -> list[Diagnosis]:
+    checks: dict[str, Callable[[], str]] = {
+        "git": require_git,
+        "claude": _claude,
+        "login": _login,
+        "sandbox": lambda: _sandbox(home),
+        "store": lambda: _store(home),
+        "settings": lambda: _settings(home, repo),
+        "roles": lambda: f"{len((team := Team(home)).roles)} roles, {len(team.installed)} Skills",
+    }
+    found = []
+    for name, check in checks.items():
+        try:
+            found.append(Diagnosis(name, True, check()))
+        except (GraphlemonError, OSError) as error:
+            found.append(Diagnosis(name, False, str(error)))
+    return found
+
+
+def require_engine(settings: Settings) -> None:
+    if settings.executor != "celery":
+        return
+    if not find_spec("dagster_celery"):
+        raise BadInput('executor = "celery" needs the extra `celery`. Install graphlemon with it.')
+    if not settings.broker_url or not settings.broker_url.get_secret_value().startswith("redis"):
+        raise BadInput('executor = "celery" needs a broker_url, such as redis://127.0.0.1:6379/0.')
+
+
+def _claude() -> str:
+    asked = subprocess.run([claude_binary(), "--version"], capture_output=True, text=True, env={})
+    if asked.returncode:
+        raise BadInput(f"claude does not start: {asked.stderr.strip()} Install graphlemon again.")
+    return asked.stdout.strip()
+
+
+def _login() -> str:
+    if not (payer := who_pays()):
+        raise BadInput("No login was found. Log in with `claude`, or set ANTHROPIC_API_KEY.")
+    return f"Calls are billed to {payer}. No call was made to try it."
+
+
+def _sandbox(home: Home) -> str:
+    if home_settings(home).sandbox.mode == "off":
+        return "It is off, by your settings: agents and checks can do whatever you can."
+    require_sandbox()
+    return "It starts."
+
+
+def _store(home: Home) -> str:
+    store = open_store(home)
+    free = shutil.disk_usage(home.path).free / 1e9
+    if free < LEAST_FREE_GB:
+        raise BadInput(f"{home.path} has only {free:.1f} GB free. `graphlemon gc` frees some.")
+    return f"{store.database.name}, with {len(store.briefs())} tasks and {free:.0f} GB free"
+
+
+def _settings(home: Home, repo: Path) -> str:
+    require_engine(home_settings(home))
+    try:
+        checkout = Checkout.containing(repo)
+    except BadInput:
+        return f"{home.settings_file} is in order. This folder is not in a repository."
+    settings, notices = task_settings(home, checkout.root, {})
+    tests = settings.test_command and f"The test command is: {settings.test_command}"
+    return " ".join([*notices, tests or "There is no test command; `graphlemon init` finds one."])

@@ -1,0 +1,77 @@
+"""What a node is shown: its inputs, and what became of its earlier attempts."""
+
+from dataclasses import dataclass
+
+from graphlemon_dagster.core.graph import ACCEPTANCE, BASELINE, HELD_OUT_SCRIPT, Node
+from graphlemon_dagster.core.loops import loops_to
+from graphlemon_dagster.core.names import NodeId
+from graphlemon_dagster.core.reports import Baseline, GateReport
+from graphlemon_dagster.core.task import Task
+from graphlemon_dagster.store.store import Store
+from graphlemon_dagster.work.prompts import render
+
+# Shorter lines, such as `fi` or `import os`, give nothing away.
+SHORTEST_SECRET_LINE = 12
+WITHHELD = "[a line of a held-out script]"
+
+
+@dataclass(frozen=True)
+class Input:
+    node: NodeId
+    artifact: str | None
+    text: str
+
+
+@dataclass(frozen=True)
+class Past:
+    last_output: str | None
+    rejections: list[str]
+    left_out: tuple[str, ...]
+
+
+def content(store: Store, task: Task, node: NodeId) -> str:
+    """A node's last output, as a person or a model reads it."""
+    if node == ACCEPTANCE:
+        return render("test_report", report=gate_report(store, task))
+    return store.text(task.output(node).content)
+
+
+def gate_report(store: Store, task: Task) -> GateReport:
+    return GateReport.model_validate_json(store.text(task.output(ACCEPTANCE).content))
+
+
+def baseline_of(store: Store, task: Task) -> Baseline:
+    return Baseline.model_validate_json(store.text(task.output(BASELINE).content))
+
+
+def inputs_of(store: Store, task: Task, node: Node) -> list[Input]:
+    given = (task.graph[other] for other in node.inputs)
+    return [
+        Input(other.id, other.artifact, content(store, task, other.id))
+        for other in given
+        if other.kind not in ("baseline", "plan", "review")
+    ]
+
+
+def past_of(store: Store, task: Task, node: Node) -> Past:
+    rejections = [
+        render("rejection", sent=loop, number=number)
+        for number, loop in enumerate(loops_to(task, node.id), 1)
+    ]
+    if rejections and node.stage != "validator":
+        # Documents and plans reach the Coder too.
+        rejections = [without_held_out(store, task, text) for text in rejections]
+    if last := task.last_output(node.id):
+        return Past(store.text(last.content), rejections, last.left_out)
+    return Past(None, rejections, ())
+
+
+def without_held_out(store: Store, task: Task, text: str) -> str:
+    """A traceback, a shell trace or a juror may quote the script that the Coder must not see."""
+    outputs = (task.last_output(node.id) for node in task.graph.promoting(HELD_OUT_SCRIPT))
+    scripts = [store.text(output.content) for output in outputs if output]
+    lines = {line.strip().lstrip("#/ ") for script in scripts for line in script.splitlines()}
+    for line in sorted(lines, key=lambda line: (-len(line), line)):
+        if len(line) >= SHORTEST_SECRET_LINE:
+            text = text.replace(line, WITHHELD)
+    return text

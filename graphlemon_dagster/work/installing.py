@@ -1,0 +1,50 @@
+"""Runs the set-up command on a bench, and keeps what it changes out of the Coder's commit."""
+
+from collections.abc import Collection
+
+from graphlemon_dagster.core.errors import Blocked
+from graphlemon_dagster.core.names import NodeId
+from graphlemon_dagster.core.reports import Result
+from graphlemon_dagster.vcs.worktree import Ledger
+from graphlemon_dagster.work.bench import Bench
+
+
+def set_up_base(bench: Bench) -> None:
+    """No agent has touched the base commit, so a failure here is for a person to mend."""
+    if not (result := bench.set_up()).ok:
+        raise Blocked(
+            f"setup_command {result.ending} on the base commit:\n{result.output[-3000:].rstrip()}\n"
+            "Mend it in graphlemon.toml; `graphlemon init` tries it for free."
+        )
+
+
+def open_for_work(
+    bench: Bench, parent: str, attempt: tuple[NodeId, int] | None, known_litter: Collection[str]
+) -> None:
+    """Whatever has changed so far is set-up's doing; whatever changes from now on is work."""
+    litter = (*known_litter, *bench.copied)
+    by_set_up = bench.worktree.edits(litter) if bench.site.settings.setup_command else {}
+    bench.worktree.begin(Ledger(parent=parent, attempt=attempt, litter=litter, set_up=by_set_up))
+
+
+def set_up_again(bench: Bench) -> str:
+    """The tool that a model calls. It returns what the model is told."""
+    worktree, ledger = bench.worktree, bench.worktree.ledger
+    before = worktree.edits(ledger.litter) if ledger else {}
+    result = bench.set_up()
+    if ledger:
+        changed = worktree.edits(ledger.litter).items() - before.items()
+        # A tracked file that only this run changed follows from the work, as a lock file does.
+        worktree.disown(
+            {
+                path: content
+                for path, content in changed
+                if ledger.set_up.get(path) == before.get(path)
+                and (path in ledger.set_up or not worktree.is_tracked(path))
+            }
+        )
+    return describe_set_up(result)
+
+
+def describe_set_up(result: Result) -> str:
+    return f"Set-up {result.ending}.\n{result.output}".rstrip()

@@ -1,0 +1,24 @@
+"""Keeps users' and models' text as text in Markdown."""
+
+import re
+
+_PUNCTUATION = re.compile(r"[\\`*\[\]<>|~&#]|(?<![^\W_])_|_(?![^\W_])")
+
+
+def plain(text: object) -> str:
+    """For one line of a paragraph, a list or a table."""
+    escaped = _PUNCTUATION.sub(lambda found: f"\\{found.group()}", " ".join(str(text).split()))
+    # On a pull request, a bare @name would summon somebody.
+    return escaped.replace("@", "@\N{ZERO WIDTH SPACE}")
+
+
+def fenced(text: str, language: str = "text") -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
+
+
+def inert(document: str) -> str:
+    """A model's Markdown, rendered, but with no image: loading one would tell its host a tale."""
+    return re.sub(
+        r"(?<=!)(?=\[)|(?<=<)(?=(?i:img|picture|source)\b)", "\N{ZERO WIDTH SPACE}", document
+    )

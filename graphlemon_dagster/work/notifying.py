@@ -1,0 +1,34 @@
+"""Runs the operator's `notify` command."""
+
+import json
+import logging
+import subprocess
+
+from graphlemon_dagster.core import summary
+from graphlemon_dagster.core.task import Task
+from graphlemon_dagster.sandbox.lifeline import Lifeline
+from graphlemon_dagster.store.store import Store
+
+NOTIFY_SECONDS = 20
+
+logger = logging.getLogger("graphlemon")
+
+
+def notify(store: Store, task: Task, event: str) -> None:
+    """A notifier that fails is reported, and changes nothing about the task."""
+    if not (command := store.settings.notify):
+        return
+    message = json.dumps({**summary.full(task), "event": event})
+    with Lifeline(store.home.locks) as lifeline:
+        process = subprocess.Popen(
+            lifeline.supervised("/usr/bin/env", "--", *command),
+            cwd=store.home.path,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+        )
+        try:
+            process.communicate(message.encode(), NOTIFY_SECONDS)
+        except subprocess.TimeoutExpired:
+            lifeline.cut()
+    if process.wait():
+        logger.warning("The notify command failed (exit %s) for %s.", process.returncode, task.id)

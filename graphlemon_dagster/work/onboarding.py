@@ -1,0 +1,87 @@
+"""`init`: writes a repository's settings, and tries its commands the way that a task would."""
+
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import tomlkit
+
+from graphlemon_dagster.core.errors import BadInput, Blocked
+from graphlemon_dagster.core.reports import judge_tests
+from graphlemon_dagster.store.files import MOST_SETTINGS_BYTES, read_text, task_settings
+from graphlemon_dagster.store.home import SETTINGS_FILE, Home
+from graphlemon_dagster.vcs.checkout import Checkout
+from graphlemon_dagster.vcs.git import require_git
+from graphlemon_dagster.work.baseline import try_commands
+from graphlemon_dagster.work.bench import Site, private_clone
+from graphlemon_dagster.work.proposals import PYTEST, propose
+
+
+@dataclass(frozen=True)
+class Onboarding:
+    file: Path
+    settings: dict[str, str]
+    problem: str | None
+
+
+def onboard(
+    home: Home, repo: Path, given: dict[str, str], say: Callable[[str], None]
+) -> Onboarding:
+    """What the file already says stands, unless `given` replaces it."""
+    require_git()
+    checkout = Checkout.containing(repo)
+    clone, file = private_clone(home, checkout), checkout.root / SETTINGS_FILE
+    commit, current = clone.pin("HEAD"), task_settings(home, checkout.root, given)[0]
+    chosen = (
+        given if current.test_command else _proposed(checkout.root, current.setup_command) | given
+    )
+
+    def problem_with(commands: dict[str, str]) -> str | None:
+        settings = task_settings(home, checkout.root, commands)[0]
+        say(f"Trying set-up: {settings.setup_command or 'none'}")
+        say(f"Trying tests:  {settings.test_command}")
+        return _problem(Site(home, clone, settings, f"init-{secrets.token_hex(4)}"), commit)
+
+    problem = problem_with(chosen)
+    if (
+        problem
+        and problem.startswith("test_command")
+        and chosen.get("test_command", "").endswith(PYTEST)
+    ):
+        reporting = f"{chosen['test_command']} --junitxml=junit.xml"
+        excusing = chosen | {"test_command": reporting, "junit_report": "junit.xml"}
+        if not problem_with(excusing):
+            say("Some tests fail today. With junit_report they are excused, by name.")
+            chosen, problem = excusing, None
+    _write(file, chosen)
+    return Onboarding(file, chosen, problem)
+
+
+def _proposed(root: Path, own_set_up: str | None) -> dict[str, str]:
+    if not (commands := propose(root)):
+        raise BadInput(
+            f"Nothing in {root} says how its tests run. "
+            "Give --test-command, and --setup-command if they need an install."
+        )
+    set_up = {"setup_command": commands[0]} if commands[0] and not own_set_up else {}
+    return set_up | {"test_command": commands[1]}
+
+
+def _problem(site: Site, commit: str) -> str | None:
+    with site.bench("trial", commit) as bench:
+        try:
+            tests = try_commands(bench).tests
+        except Blocked as error:
+            return str(error)
+    if not tests or judge_tests(tests, tests)[0]:
+        return None
+    return f"test_command {tests.ending} on HEAD:\n{tests.output[-3000:].rstrip()}"
+
+
+def _write(file: Path, settings: dict[str, str]) -> None:
+    if settings:
+        document = tomlkit.parse(read_text(file, MOST_SETTINGS_BYTES) if file.exists() else "")
+        spelling = {key.lower(): key for key in document}
+        document.update({spelling.get(key, key): value for key, value in settings.items()})
+        file.write_text(tomlkit.dumps(document), encoding="utf-8")

@@ -1,0 +1,108 @@
+"""Fix-Skill: the Validator mends a Skill, and the new text is kept if it helps the task."""
+
+from graphlemon_dagster.agent.skills import check_skill
+from graphlemon_dagster.core import events as ev
+from graphlemon_dagster.core import skill_edits, trials
+from graphlemon_dagster.core.errors import BadInput
+from graphlemon_dagster.core.names import headline
+from graphlemon_dagster.core.rejections import Rejection
+from graphlemon_dagster.core.task import Task
+from graphlemon_dagster.store.store import Store
+from graphlemon_dagster.work.answers import SkillFix
+from graphlemon_dagster.work.calls import Call, ask_at
+from graphlemon_dagster.work.evidence import Exhibit, exhibit
+from graphlemon_dagster.work.inputs import past_of, without_held_out
+from graphlemon_dagster.work.team import Team, as_repair
+from graphlemon_dagster.work.workshop import Workshop
+
+REMEDIATION_SKILL = "skill-defect-remediation"
+
+
+def repair_skill(shop: Workshop, rejection: Rejection) -> ev.SkillIterated | ev.SkillRepairRefused:
+    """A repair that is refused holds nothing up: the loop-back goes on without it."""
+    assert rejection.ruling and rejection.ruling.target
+    target = exhibit(shop, rejection.ruling.target)
+    outcome: ev.SkillIterated | ev.SkillRepairRefused
+    try:
+        outcome = _repair(shop, rejection, target)
+    except skill_edits.BadEdit as refusal:
+        outcome = ev.SkillRepairRefused(
+            case=rejection.case, skill=target.skill, reason=str(refusal)
+        )
+    bug = ev.BugRecorded(origin="jury", description=rejection.ruling.diagnosis, node=target.node.id)
+    shop.journal.append(bug, outcome)
+    return outcome
+
+
+def end_trials(team: Team, task: Task, passed: bool) -> list[ev.Event]:
+    """Adopt the repairs that helped. Adopting twice changes nothing, so a crash is harmless."""
+    ended: list[ev.Event] = []
+    for skill, repairs in trials.on_trial(task).items():
+        objection = (
+            trials.why_dropped(task, repairs) if passed else "the task did not pass its gate"
+        )
+        library = team.library(task.launch.project)
+        if not objection and not library.adopt([as_repair(task, repair) for repair in repairs]):
+            objection = "the Skill has changed since, and the edits no longer apply"
+        reason = objection or "the task passed its gate on the new text"
+        ended.append(ev.SkillTrialEnded(skill=skill, adopted=not objection, reason=reason))
+    return ended
+
+
+def repair_diff(store: Store, repair: ev.SkillIterated) -> str:
+    return skill_edits.skill_diff(repair.skill, store.text(repair.before), store.text(repair.after))
+
+
+def _repair(shop: Workshop, rejection: Rejection, target: Exhibit) -> ev.SkillIterated:
+    task, skill = shop.task, target.skill
+    if reason := trials.why_unrepairable(task, skill):
+        raise skill_edits.BadEdit(reason)
+    text = shop.team.skills(task, [skill])[skill].text
+    fix = ask_at(shop, _call(shop, rejection, target, text), "fix-skill")
+    before, after = shop.store.put(text, _edited(shop, target, text, fix))
+    repair = ev.SkillIterated(
+        case=rejection.case,
+        skill=skill,
+        node=target.node.id,
+        edits=fix.edits,
+        summary=headline(fix.change_summary, 200) or "No summary was given",
+        before=before,
+        after=after,
+        commit="",
+    )
+    earlier = [event for group in trials.on_trial(task).values() for event in group]
+    library = shop.team.library(task.launch.project)
+    commit = library.try_out([as_repair(task, event) for event in (*earlier, repair)])
+    return repair.model_copy(update={"commit": commit})
+
+
+def _edited(shop: Workshop, target: Exhibit, text: str, fix: SkillFix) -> str:
+    edited = skill_edits.repaired(text, fix.edits)
+    try:
+        check_skill(target.skill, edited, "the result")
+    except BadInput as error:
+        raise skill_edits.BadEdit(str(error)) from None
+    added = "\n".join(edit.new for edit in fix.edits)
+    if target.node.stage != "validator" and without_held_out(shop.store, shop.task, added) != added:
+        raise skill_edits.BadEdit("the edits quote a held-out script")
+    return edited
+
+
+def _call(shop: Workshop, rejection: Rejection, target: Exhibit, text: str) -> Call[SkillFix]:
+    return Call(
+        kind="fix-skill",
+        node=target.node.id,
+        role="validator",
+        skills=(REMEDIATION_SKILL,),
+        form=SkillFix,
+        template="fix_skill",
+        values={
+            "rejection": rejection,
+            "target": target,
+            "text": text,
+            "rejections": past_of(shop.store, shop.task, target.node).rejections,
+            "most_edits": skill_edits.MOST_EDITS,
+            "most_characters": skill_edits.allowance(text),
+        },
+        purpose=f"fix-skill {rejection.case}",
+    )

@@ -1,0 +1,159 @@
+"""What a person can do to a task, also while it runs."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from graphlemon_dagster.core import events as ev
+from graphlemon_dagster.core import jury
+from graphlemon_dagster.core.approvals import due_approval
+from graphlemon_dagster.core.errors import BadInput
+from graphlemon_dagster.core.graph import DELIVER, FINAL_VERDICT, Node
+from graphlemon_dagster.core.lifecycle import ACTIVE, FINISHED
+from graphlemon_dagster.core.rejections import open_rejections, report_case
+from graphlemon_dagster.core.task import Task
+from graphlemon_dagster.store.files import task_settings
+from graphlemon_dagster.store.home import Home
+from graphlemon_dagster.store.journal import Journal
+from graphlemon_dagster.store.locks import Locks
+from graphlemon_dagster.work.texts import usable_text
+
+# What `resume` reads again: how the project's code is run, and for how long and by which model.
+_READ_AGAIN = {
+    *("test_command", "setup_command", "junit_report", "copy_files", "sweep_ref"),
+    *("sandbox", "timeouts", "models"),
+}
+
+
+@dataclass(frozen=True)
+class Resumption:
+    flags: dict[str, Any] = field(default_factory=dict)  # None is a flag that was not given
+    extra_loops: int = 0
+    note: str | None = None
+    check: str | None = None
+    behaviour_preserving: bool = False
+    fix_failing: bool = False
+
+
+def resume(home: Home, journal: Journal, request: Resumption) -> Task:
+    if request.extra_loops < 0:
+        raise BadInput("The extra loops cannot be fewer than 0.")
+    note = None if request.note is None else usable_text(request.note, "The note")
+
+    def decide(task: Task) -> list[ev.Event]:
+        if task.status in FINISHED:
+            return []
+        terms = current_terms(home, task, request)
+        return [ev.TaskResumed(terms=terms, extra_loops=request.extra_loops, note=note)]
+
+    return _steer(home, journal, decide)
+
+
+def current_terms(home: Home, task: Task, request: Resumption) -> ev.Terms:
+    """The task's terms with the settings files read again. Flags still outrank them."""
+    old = task.terms
+    given = {name: value for name, value in request.flags.items() if value is not None}
+    kept = old.settings.model_dump(exclude=_READ_AGAIN - {*old.flags} | {"loop_limits"})
+    limits = old.settings.loop_limits
+    settings, _ = task_settings(home, Path(task.launch.checkout), kept | given)
+    if request.check is not None and not old.check:
+        raise BadInput("Only a task that was launched with --check can be given another.")
+    return ev.Terms(
+        settings=settings.model_copy(update={"loop_limits": limits}),
+        flags=tuple(dict.fromkeys((*old.flags, *given))),
+        check=old.check if request.check is None else usable_text(request.check, "The check"),
+        behaviour_preserving=old.behaviour_preserving or request.behaviour_preserving,
+        fix_failing=old.fix_failing or request.fix_failing,
+    )
+
+
+def send_back(home: Home, journal: Journal, feedback: str, node: str | None) -> Task:
+    feedback = usable_text(feedback, "The feedback")
+
+    def decide(task: Task) -> list[ev.Event]:
+        events = report(task, feedback, model_run_node(task, node) if node else None)
+        if not node and not jury.candidates(task, FINAL_VERDICT):
+            raise BadInput(f"{task.id} has produced nothing yet that could be sent back.")
+        # A person outranks a plan's `hard_fail`.
+        fatal = [r.case for r in open_rejections(task) if r.action == "hard_fail"]
+        events += [ev.RejectionClosed(case=case) for case in fatal]
+        if task.status in ACTIVE:
+            return events
+        return [*events, ev.TaskResumed(terms=current_terms(home, task, Resumption()))]
+
+    return _steer(home, journal, decide)
+
+
+def report(task: Task, feedback: str, target: Node | None) -> list[ev.Event]:
+    """A bug record, to be appended first. Without a target it stays open, for the jury."""
+    bug = ev.BugRecorded(origin="person", description=feedback, node=target.id if target else None)
+    if not target:
+        return [bug]
+    case, targets = report_case(task.seq + 1), (target.id,)
+    loop = ev.LoopBackTriggered(case=case, source=ev.PERSON, targets=targets, feedback=(feedback,))
+    return [bug, loop]
+
+
+def find_node(task: Task, name: str) -> Node:
+    """By its id, or by its name within its plan if that is unique."""
+    found = [n for n in task.graph if n.id == name] or [n for n in task.graph if n.name == name]
+    if len(found) != 1:
+        known = ", ".join(node.id for node in (found or list(task.graph))[:60])
+        raise BadInput(f"{name!r} does not name one node of {task.id}. Choose from: {known}.")
+    return found[0]
+
+
+def model_run_node(task: Task, name: str) -> Node:
+    node = find_node(task, name)
+    if not node.calls_model and not jury.can_be_blamed(task, node):
+        raise BadInput(f"{node.id} is run by the engine. Name a node that a model works on.")
+    return node
+
+
+def approve(home: Home, journal: Journal) -> Task:
+    def decide(task: Task) -> list[ev.Event]:
+        if task.status in FINISHED or not (approval := due_approval(task)):
+            raise BadInput(f"{task.id} is {task.status}, and nothing of it awaits approval.")
+        return [approval] if task.status in ACTIVE else [approval, ev.TaskResumed(terms=task.terms)]
+
+    return _steer(home, journal, decide)
+
+
+def pause(home: Home, journal: Journal) -> Task:
+    return _steer(
+        home, journal, lambda task: _stop(task, "paused", paused(task, "A person paused it"))
+    )
+
+
+def paused(task: Task, cause: str) -> ev.TaskPaused:
+    return ev.TaskPaused(reason=f"{cause}. Run `graphlemon resume {task.id}` to go on.")
+
+
+def cancel(home: Home, journal: Journal) -> Task:
+    return _steer(home, journal, lambda task: _stop(task, "cancelled", ev.TaskCancelled()))
+
+
+def retire(home: Home, journal: Journal) -> Task:
+    return _steer(
+        home, journal, lambda task: [] if task.all(ev.TaskRetired) else [ev.TaskRetired()]
+    )
+
+
+PLAIN_ACTIONS = {action.__name__: action for action in (approve, pause, cancel, retire)}
+
+
+def _stop(task: Task, status: str, event: ev.Event) -> list[ev.Event]:
+    if task.status == status:
+        return []
+    if task.status in FINISHED:
+        raise BadInput(f"{task.id} is already {task.status}.")
+    if DELIVER in task.freshness.settled and not open_rejections(task):
+        raise BadInput(f"{task.id} has just delivered its branch.")
+    return [event]
+
+
+def _steer(home: Home, journal: Journal, decide: Callable[[Task], Sequence[ev.Event]]) -> Task:
+    # Either a delivery ends first, or it sees what the person did and does not begin.
+    with Locks(home).held("node", journal.task_id, DELIVER):
+        return journal.update(decide)

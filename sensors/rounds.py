@@ -1,0 +1,71 @@
+"""The sensor that carries each task through its rounds."""
+
+import logging
+
+import dagster as dg
+
+from graphlemon_dagster.core import events as ev
+from graphlemon_dagster.core.lifecycle import ACTIVE
+from graphlemon_dagster.core.names import TaskId
+from graphlemon_dagster.driver import Driver, run_options
+from graphlemon_dagster.jobs import internals
+from graphlemon_dagster.jobs.executor import end_run
+from graphlemon_dagster.jobs.task_job import build_task_job
+from graphlemon_dagster.sensors.watching import looks
+from graphlemon_dagster.store.journal import Journal
+from graphlemon_dagster.store.locks import Locks
+from graphlemon_dagster.store.store import Store, open_store
+
+logger = logging.getLogger("graphlemon")
+
+
+@dg.sensor(minimum_interval_seconds=1, default_status=dg.DefaultSensorStatus.RUNNING)
+def task_rounds(context: dg.SensorEvaluationContext) -> dg.SkipReason:
+    """Starts queued tasks in order, submits each round that is due, and notices dead runs."""
+    store = open_store()
+    store.home.mark_sensors_seen()
+    submitted: list[TaskId] = []
+    troubled: dict[TaskId, str] = {}
+    for _ in looks():
+        submitted += reconcile(context, store, troubled)
+    # Dagster calls a tick skipped unless it returns the runs, which these jobs are too new for.
+    news = [f"Submitted a round of {task}." for task in submitted]
+    news += [f"Cannot serve {task}: {error}" for task, error in troubled.items()]
+    return dg.SkipReason(" ".join(news) or "No round is due.")
+
+
+def reconcile(
+    context: dg.SensorEvaluationContext, store: Store, troubled: dict[TaskId, str]
+) -> list[TaskId]:
+    """Tasks under way go first, and the queue gets the places that they leave."""
+    due, submitted = store.due(), []
+    places = store.settings.max_active_tasks if due else 0
+    for task_id in sorted(due, key=lambda task_id: due[task_id] == "queued"):
+        if task_id in troubled or (due[task_id] == "queued" and places <= 0):
+            continue
+        with Locks(store.home).if_free("driver", task_id) as ours:
+            try:
+                journal = store.journal(task_id)
+                submitted += [task_id] if ours and _serve(context, store, journal) else []
+                places -= ours and journal.read().status in ACTIVE
+            except Exception as error:  # one bad task must not stop the others
+                troubled[task_id] = str(error)
+                logger.warning("Cannot serve %s: %s", task_id, error)
+    return submitted
+
+
+def _serve(context: dg.SensorEvaluationContext, store: Store, journal: Journal) -> bool:
+    run = Driver(store, context.instance, journal, detached=True).advance()
+    # A run with no nodes is the retry job's, which the other sensor requests.
+    if run and run.nodes:
+        _submit(context, journal, run)
+    return bool(run and run.nodes)
+
+
+def _submit(context: dg.SensorEvaluationContext, journal: Journal, run: ev.RunStarted) -> None:
+    task = journal.read()
+    try:
+        internals.submit(context, build_task_job(task), run.run_id, **run_options(task, run))
+    except Exception as error:
+        end_run(journal, run.run_id, f"The round could not be submitted: {error}")
+        raise
