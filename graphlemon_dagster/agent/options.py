@@ -3,7 +3,7 @@
 import asyncio
 import json
 import os
-import shlex
+import shutil
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -15,7 +15,7 @@ from claude_agent_sdk.types import McpServerConfig, SandboxSettings
 
 from graphlemon_dagster.agent.credentials import claude_binary, credential_variables
 from graphlemon_dagster.agent.exchange import Request
-from graphlemon_dagster.sandbox.confinement import Confinement
+from graphlemon_dagster.agent.prelude import prelude
 from graphlemon_dagster.sandbox.environment import NETWORK, confined_environment, inherited
 from graphlemon_dagster.sandbox.lifeline import SUPERVISOR, Lifeline
 
@@ -34,8 +34,6 @@ _SWITCHES = (
     # Memory is shared by a repository's worktrees, so it would carry held-out scripts across.
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY",
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
-    # With `add_dirs`, this reads CLAUDE.md although no settings are read.
-    "CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD",
 )
 
 
@@ -62,7 +60,6 @@ def build_options(
         strict_mcp_config=True,
         permission_mode="acceptEdits" if {"Edit", "Write"} & {*request.tools} else "dontAsk",
         setting_sources=[],
-        add_dirs=[place.worktree],
         settings=json.dumps({"disableAllHooks": True, "attribution": {"commit": "", "pr": ""}}),
         sandbox=_sandbox(request) if place.enabled else None,
         session_id=None if request.resume else request.session,
@@ -89,6 +86,7 @@ def _claude_environment(request: Request) -> dict[str, str]:
     place = request.place
     ours = [f"{name}: {quote(value, safe='')}" for name, value in request.headers.items()]
     headers = [os.environ.get("ANTHROPIC_CUSTOM_HEADERS", "").strip(), *ours]
+    (before_commands := place.control / "prelude.sh").write_text(prelude(place), encoding="utf-8")
     milliseconds = str(int(request.seconds * 1000))
     return {
         **inherited(*NETWORK),
@@ -97,7 +95,8 @@ def _claude_environment(request: Request) -> dict[str, str]:
         **dict.fromkeys(_SWITCHES, "1"),
         # `claude` runs git and bwrap unconfined, so only its shell gets the worktree's tools.
         "PATH": os.environ.get("PATH", os.defpath),
-        "CLAUDE_ENV_FILE": str(_shell_prelude(place)),
+        "CLAUDE_ENV_FILE": str(before_commands),
+        "CLAUDE_CODE_SHELL": shutil.which("bash") or "/bin/bash",
         "CLAUDE_CODE_TMPDIR": str(place.temp),
         "ANTHROPIC_CUSTOM_HEADERS": "\n".join(filter(None, headers)),
         # A long test suite is bounded by the call's deadline, not by the shell's two minutes.
@@ -106,41 +105,27 @@ def _claude_environment(request: Request) -> dict[str, str]:
     }
 
 
-def _secret_names() -> list[str]:
-    return sorted({*credential_variables(), "ANTHROPIC_CUSTOM_HEADERS"})
-
-
-def _shell_prelude(place: Confinement) -> Path:
-    """Lines that `claude` runs before each command, with or without a sandbox."""
-    # In the sandbox, the proxy variables are already replaced by its own.
-    unset = _secret_names() + ([] if place.enabled else [*inherited(*NETWORK)])
-    lines = [
-        f"unset {shlex.join(unset)}",
-        f"export PATH={shlex.quote(confined_environment(place)['PATH'])}",
-    ]
-    file = place.control / "prelude.sh"
-    file.write_text("\n".join(lines) + "\n", encoding="utf-8")
-    return file
-
-
 def _sandbox(request: Request) -> SandboxSettings:
     place = request.place
+    ports = [f"127.0.0.1:{port}" for port in place.settings.local_ports]
+    secrets = sorted({*credential_variables(), "ANTHROPIC_CUSTOM_HEADERS"})
+    # `claude` would let commands write to these, and to the clone's own folder.
+    shared = [Path("/tmp/claude"), Path.home() / ".npm/_logs"]
     return {
         "enabled": True,
         "failIfUnavailable": True,
         "allowUnsandboxedCommands": False,
         "filesystem": {
             "denyRead": list(map(str, place.hidden)),
-            "allowRead": list(map(str, [*place.readable, request.handouts, claude_binary()])),
+            "allowRead": list(map(str, [*place.readable, claude_binary()])),
             "allowWrite": list(map(str, place.writable)),
-            # `claude` would open a linked worktree's git folder for writing.
-            "denyWrite": list(map(str, place.shown)),
+            "denyWrite": list(map(str, [*place.shown, *filter(Path.exists, shared)])),
         },
         "network": {
-            "allowedDomains": list(place.settings.allowed_domains),
+            "allowedDomains": [*place.settings.allowed_domains, *ports],
             "strictAllowlist": True,
         },
-        "credentials": {"envVars": [{"name": name, "mode": "deny"} for name in _secret_names()]},
+        "credentials": {"envVars": [{"name": name, "mode": "deny"} for name in secrets]},
     }
 
 

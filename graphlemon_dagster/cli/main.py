@@ -41,9 +41,10 @@ def _options(
     pass
 
 
-def main() -> None:
+def main(argv: list[str] | None = None) -> None:
+    words = sys.argv[1:] if argv is None else argv
     # No option has a space in its name, so "-v is broken" is a goal. Goals are stripped later.
-    arguments = [f" {word}" if re.match(r"-[^=\s]*\s", word) else word for word in sys.argv[1:]]
+    arguments = [f" {word}" if re.match(r"-[^=\s]*\s", word) else word for word in words]
     try:
         app(arguments, prog_name="graphlemon")
     except (GraphlemonError, OSError) as error:

@@ -14,10 +14,10 @@ from dagster_celery.executor import CeleryExecutor, _submit_task
 from dagster_celery.make_app import make_app
 from dagster_celery.tasks import create_task
 
-from graphlemon_dagster.core.errors import BadInput
 from graphlemon_dagster.core.settings import Settings
 from graphlemon_dagster.store.home import Home
 from graphlemon_dagster.store.locks import Locks
+from graphlemon_dagster.work.doctoring import require_engine
 
 _CONFIG = {
     "task_track_started": True,
@@ -61,10 +61,10 @@ class _WatchfulExecutor(CeleryExecutor):
 
 
 def celery_executor(settings: Settings) -> dg.Executor:
-    if not settings.broker_url:
-        raise BadInput('executor = "celery" needs a broker_url, such as redis://127.0.0.1:6379/0.')
+    require_engine(settings)
+    assert settings.broker_url
     url = settings.broker_url.get_secret_value()
-    return _WatchfulExecutor(RetryMode.ENABLED, broker=url, backend=url, config_source=_CONFIG)
+    return _WatchfulExecutor(RetryMode.ENABLED, url, url, None, _CONFIG)  # type: ignore[no-untyped-call]
 
 
 def run_worker(settings: Settings, steps: int) -> None:

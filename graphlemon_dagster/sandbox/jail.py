@@ -73,10 +73,10 @@ def listen_on(port: int) -> str:
 
 
 def relay_script(relays: Iterable[tuple[str, str]]) -> str:
-    """Shell lines that start each relay, and wait until those on a port are listening."""
+    """Shell lines that start each relay, given as two shell words, and wait until it listens."""
     lines = []
     for listen, connect in relays:
-        lines.append(f"({shlex.join([_tool('socat'), listen, connect])} >/dev/null 2>&1 &)")
+        lines.append(f"({shlex.quote(_tool('socat'))} {listen} {connect} >/dev/null 2>&1 &)")
         if listen.startswith("TCP"):
             port = int(listen.partition(":")[2].partition(",")[0])
             listening = f"grep -q ':{port:04X} 00000000:0000 0A' /proc/net/tcp"
@@ -105,16 +105,16 @@ def _no_sandbox(cause: str) -> NoSandbox:
 def _mounts(place: Confinement) -> list[str]:
     """Outer folders first, so that an inner mount always wins."""
     shared = [Path(folder).resolve() for folder in _SHARED_FOLDERS if Path(folder).is_dir()]
-    hidden = place.hidden
     mounts: list[tuple[Path, list[str]]] = [(path, ["--tmpfs"]) for path in shared]
     mounts += [(path, ["--ro-bind", str(path)]) for path in _still_needed(place, shared)]
-    mounts += [(p, ["--tmpfs"] if p.is_dir() else ["--ro-bind", os.devnull]) for p in hidden]
-    # For the tools that ignore XDG_CACHE_HOME.
-    if (usual_cache := Path.home() / ".cache").is_dir():
-        mounts = [mount for mount in mounts if usual_cache.resolve() not in mount[0].parents]
-        mounts.append((usual_cache.resolve(), ["--bind", str(place.cache)]))
-    mounts += [(path, ["--ro-bind", str(path)]) for path in place.readable]
+    mounts += [(p, ["--tmpfs"] if p.is_dir() else ["--ro-bind", os.devnull]) for p in place.hidden]
+    mounts += [(path, ["--ro-bind-try", str(path)]) for path in place.readable]
     mounts += [(path, ["--bind", str(path)]) for path in place.writable]
+    # A link cannot be made where a folder has been, for a mount that is at or below it.
+    taken = {folder for path, _ in mounts for folder in (path, *path.parents)}
+    mounts += [
+        (path, ["--symlink", str(to)]) for path, to in place.links.items() if path not in taken
+    ]
     mounts.sort(key=lambda mount: len(mount[0].parts))
     return [word for path, how in mounts for word in (*how, str(path))]
 

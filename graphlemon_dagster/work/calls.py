@@ -12,6 +12,7 @@ from typing import Any, Generic, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from graphlemon_dagster.agent.exchange import Fault, FaultKind, Reply, Request
+from graphlemon_dagster.agent.house_rules import house_rules
 from graphlemon_dagster.agent.roles import EDIT_TOOLS
 from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core.errors import Blocked, MustWait, Stopped
@@ -118,10 +119,7 @@ class _Conversation(Generic[A]):
         shop = self._shop
         with shop.locks.slot(shop.task.settings.max_parallel, shop.require_running):
             started = self._start()
-            # A resumed session counts what it has spent before against its cap.
-            reply = shop.claude.call(
-                replace(self._request, cap_usd=self._paid + started.reserved_usd)
-            )
+            reply = shop.claude.call(replace(self._request, cap_usd=started.reserved_usd))
             outcome = reply.fault or self._parsed(reply.answer)
             self._end(started, reply, outcome)
         if isinstance(outcome, Fault):
@@ -148,7 +146,12 @@ class _Conversation(Generic[A]):
                 "X-Graphlemon-Call": call.kind,
             },
             model=self._model(task),
-            system_prompt=render("system", role=self._role, skills=self._skills),
+            system_prompt=render(
+                "system",
+                role=self._role,
+                skills=self._skills,
+                rules=house_rules(bench.place.worktree),
+            ),
             prompt=prompt,
             schema=_schema(call.form),
             tools=tools,

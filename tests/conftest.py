@@ -1,0 +1,78 @@
+"""Every test runs in a clean environment, where `claude` can reach only a scripted server."""
+
+import os
+import signal
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from graphlemon_dagster.rehearsal.api import scripted_api
+from graphlemon_dagster.rehearsal.script import Script
+from graphlemon_dagster.sandbox.environment import NETWORK, inherited
+from graphlemon_dagster.sandbox.jail import NoSandbox, require_sandbox
+from tests.world import World
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[*HealthCheck]
+)
+settings.load_profile("seeded")
+
+IN_CI = bool(os.environ.get("CI"))
+# For the few tests that install packages. None of it is a model's credential.
+PACKAGE_NETWORK = inherited(*NETWORK)
+
+
+@pytest.fixture
+def script():
+    return Script()
+
+
+@pytest.fixture(autouse=True)
+def clean_environment(request, tmp_path, script):
+    """Nothing is inherited but PATH, so no credential or endpoint of the machine's can be used."""
+    if request.node.get_closest_marker("live"):
+        yield
+        return
+    before = dict(os.environ)
+    handlers = {n: signal.getsignal(n) for n in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)}
+    (tmp_path / "user").mkdir()
+    with scripted_api(script) as endpoint:
+        os.environ.clear()
+        os.environ.update(
+            endpoint,
+            PATH=os.pathsep.join(p for p in before["PATH"].split(os.pathsep) if "shims" not in p),
+            HOME=str(tmp_path / "user"),
+            LANG="C.UTF-8",
+            GRAPHLEMON_HOME=str(tmp_path / "home"),
+            GIT_CONFIG_NOSYSTEM="1",
+            DAGSTER_DISABLE_TELEMETRY="1",
+        )
+        yield
+    os.environ.clear()
+    os.environ.update(before)
+    for number, handler in handlers.items():
+        signal.signal(number, handler)
+
+
+@pytest.fixture
+def world(request, tmp_path, script, clean_environment, monkeypatch):
+    made = World(tmp_path, script, sandboxed=bool(request.node.get_closest_marker("sandbox")))
+    monkeypatch.chdir(made.repo)
+    yield made
+    made.close()
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("sandbox"):
+        try:
+            require_sandbox()
+        except NoSandbox as error:
+            pytest.skip(str(error))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and IN_CI:
+        report.outcome, report.longrepr = "failed", f"No test may skip in CI: {report.longrepr}"
+    return report
