@@ -31,11 +31,13 @@ class Outcome:
     err: str
 
     def json(self, code=0):
-        assert self.code == code, f"exit {self.code}\n{self.out[:3000]}\n{self.err[-3000:]}"
+        assert self.code == code, f"exit {self.code}\n{self.out[:700]}\n{self.err[-1500:]}"
         return json.loads(self.out)
 
     def refusal(self):
-        assert (self.code, self.out) == (2, ""), f"exit {self.code}\n{self.out}\n{self.err}"
+        assert (self.code, self.out) == (2, ""), (
+            f"exit {self.code}\n{self.out[:700]}\n{self.err[-900:]}"
+        )
         assert "Traceback" not in self.err
         return self.err
 

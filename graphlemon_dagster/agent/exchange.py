@@ -35,7 +35,8 @@ class Request:
     resume: bool
     should_stop: Callable[[], bool]
     on_tool_use: Callable[[str], None]
-    run_setup: Callable[[], str] | None
+    # It is given a way to ask whether the call has ended.
+    run_setup: Callable[[Callable[[], bool]], str] | None
 
 
 @dataclass(frozen=True)

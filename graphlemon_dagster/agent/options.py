@@ -56,7 +56,7 @@ def build_options(
         verbatim_prompts=True,
         tools=list(request.tools),
         allowed_tools=allowed + [SETUP_TOOL] * bool(request.run_setup),
-        mcp_servers=_setup_server(request.run_setup) if request.run_setup else {},
+        mcp_servers=_setup_server(request, lifeline),
         strict_mcp_config=True,
         permission_mode="acceptEdits" if {"Edit", "Write"} & {*request.tools} else "dontAsk",
         setting_sources=[],
@@ -129,7 +129,9 @@ def _sandbox(request: Request) -> SandboxSettings:
     }
 
 
-def _setup_server(run_setup: Callable[[], str]) -> dict[str, McpServerConfig]:
+def _setup_server(request: Request, lifeline: Lifeline) -> dict[str, McpServerConfig]:
+    if not (run_setup := request.run_setup):
+        return {}
     description = (
         "Run the project's set-up command in your worktree, with the network. "
         "Use it after changing dependency files, or if the project is not installed yet."
@@ -137,6 +139,7 @@ def _setup_server(run_setup: Callable[[], str]) -> dict[str, McpServerConfig]:
 
     @tool("run_setup", description, {})
     async def run(_: dict[str, Any]) -> dict[str, Any]:
-        return {"content": [{"type": "text", "text": await asyncio.to_thread(run_setup)}]}
+        said = await asyncio.to_thread(run_setup, lifeline.is_cut)
+        return {"content": [{"type": "text", "text": said}]}
 
     return {"graphlemon": create_sdk_mcp_server("graphlemon", tools=[run])}

@@ -8,7 +8,7 @@ from typing import NoReturn
 import typer
 
 from graphlemon_dagster.cli.output import DONE, STOPPED, describe, emit, exit_code, say
-from graphlemon_dagster.cli.progress import showing_progress
+from graphlemon_dagster.cli.progress import with_progress
 from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core import summary
 from graphlemon_dagster.core.errors import BadInput
@@ -78,8 +78,9 @@ def _drive(store: Store, journal: Journal, as_json: bool, resumable: bool = True
     from graphlemon_dagster.jobs.instance import open_instance
 
     try:
-        with open_instance(store) as instance, showing_progress(journal):
-            task = Driver(store, instance, journal, detached=False).drive()
+        with open_instance(store) as instance:
+            # Off the main thread, where Dagster would replace the signal handlers with its own.
+            task = with_progress(journal, Driver(store, instance, journal, detached=False).drive)
     except Exception as error:
         # Such as a full disk or a lost database, under Dagster's own storage.
         store.home.release_ballast()

@@ -1,10 +1,10 @@
 """Shows a task as it runs: a live graph on a terminal, and a line for each event elsewhere."""
 
 import sys
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import nullcontext, suppress
 
 from rich.console import Console
 from rich.live import Live
@@ -31,31 +31,20 @@ _LOOKS = {
 }
 
 
-@contextmanager
-def showing_progress(journal: Journal) -> Iterator[None]:
-    with ExitStack() as stack:
-        live = None
-        if sys.stderr.isatty():
-            live = stack.enter_context(Live(console=Console(stderr=True), auto_refresh=False))
-        ended = threading.Event()
-        follower = threading.Thread(target=_follow, args=(journal, journal.read().seq, live, ended))
-        follower.start()
-        try:
-            yield
-        finally:
-            ended.set()
-            follower.join()
-
-
-def _follow(journal: Journal, seen: int, live: Live | None, ended: threading.Event) -> None:
-    last = False
-    while not last:
-        last = ended.wait(REFRESH_SECONDS)
-        # The driver meets the same fault, and reports it.
-        with suppress(StoreError, OSError):
-            task = journal.read()
-            _show(task, task.since(seen), live)
-            seen = task.seq
+def with_progress(journal: Journal, drive: Callable[[], Task]) -> Task:
+    """Call `drive` on another thread, and show the journal until it returns."""
+    graph = Live(console=Console(stderr=True), auto_refresh=False) if sys.stderr.isatty() else None
+    seen, ended = journal.read().seq, False
+    with ThreadPoolExecutor(1, "driver") as thread, graph or nullcontext():
+        driving = thread.submit(drive)
+        while not ended:
+            ended = bool(wait([driving], REFRESH_SECONDS).done)
+            # The driver meets the same fault, and reports it.
+            with suppress(StoreError, OSError):
+                task = journal.read()
+                _show(task, task.since(seen), graph)
+                seen = task.seq
+    return driving.result()
 
 
 def _show(task: Task, new: list[ev.Event], live: Live | None) -> None:

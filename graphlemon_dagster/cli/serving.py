@@ -45,22 +45,10 @@ def worker(
 @app.command()
 def sweep(as_json: opt.AsJson = False) -> None:
     """Run finished tasks' checks on their branch's head, now. Exit 1 on a regression."""
-    import time
-    import uuid
-
-    from graphlemon_dagster.core.events import TaskSwept
-    from graphlemon_dagster.jobs.instance import open_instance
-    from graphlemon_dagster.jobs.internals import run_here
+    from graphlemon_dagster.jobs.sweep_job import sweep_now
     from graphlemon_dagster.store.store import open_store
 
-    store, began = open_store(), time.time()
-    with open_instance(store) as instance:
-        run_here(instance, "validation_sweep", str(uuid.uuid4()), config={}, tags={})
-    rows = [
-        {"task": task.id, **swept.model_dump()}
-        for task in store.tasks(having=TaskSwept)
-        if (swept := task.all(TaskSwept)[-1]).at >= began
-    ]
+    rows = [{"task": task, **swept.model_dump()} for task, swept in sweep_now(open_store()).items()]
     rows.sort(key=lambda row: (row["result"] != "regression", row["first_bad_commit"] or ""))
     cells = [
         (r["task"], r["result"], (r["first_bad_commit"] or "")[:12], r["detail"][:200])

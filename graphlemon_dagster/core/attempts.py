@@ -53,9 +53,7 @@ def next_number(history: tuple[Attempt, ...]) -> int:
 def last_edits(history: tuple[Attempt, ...]) -> tuple[str, str] | None:
     """The parent and the commit of the node's most recent edits, finished or not."""
     for attempt in reversed(history):
-        if attempt.output:
-            parent, commit = attempt.output.parent, attempt.output.commit
+        if made := attempt.output or attempt.saved:
+            parent, commit = made.parent, made.commit
             return (parent, commit) if parent and commit and parent != commit else None
-        if attempt.saved:
-            return attempt.saved.parent, attempt.saved.commit
     return None

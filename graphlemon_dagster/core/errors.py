@@ -1,5 +1,7 @@
 """What can go wrong. A rejection is not here: it is a value, and the journal records it."""
 
+from typing import Literal
+
 
 class GraphlemonError(Exception):
     """Its message is for a person: what happened, and what to do about it."""
@@ -16,9 +18,11 @@ class Blocked(GraphlemonError):
 class MustWait(GraphlemonError):
     """The task can go on by itself, later."""
 
-    def __init__(self, reason: str, until: float) -> None:
+    def __init__(
+        self, cause: Literal["usage_limit", "daily_budget"], reason: str, until: float
+    ) -> None:
         super().__init__(reason)
-        self.until = until
+        self.cause, self.until = cause, until
 
 
 class Stopped(GraphlemonError):

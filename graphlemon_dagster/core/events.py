@@ -76,6 +76,7 @@ class TaskStarted(Event):
 class TaskWaiting(Event):
     reason: str
     until: float
+    cause: Literal["usage_limit", "daily_budget"]
 
 
 class TaskPaused(Event):
@@ -141,7 +142,7 @@ class AttemptStarted(Event):
 
 
 class WorkSaved(Event):
-    """The edits of a call that was cut short."""
+    """A coder's edits, recorded before their worktree goes, however the call ended."""
 
     node: NodeId
     attempt: int

@@ -35,9 +35,9 @@ def assess(
         if not (history := attempts.get(node.id)):
             continue
         latest = history[-1]
-        # A failing test report is never reused: its cause may have been outside the code.
-        failing = latest.output is not None and latest.output.failing
-        stale_before = steered_at if failing else sent_back_at.get(node.id, 0)
+        # What made a report fail may lie outside the code, and a branch may have been deleted.
+        perishable = node.kind == "deliver" or (latest.output and latest.output.failing)
+        stale_before = steered_at if perishable else sent_back_at.get(node.id, 0)
         if latest.started.fingerprint == fingerprint and latest.started.seq > stale_before:
             found.current[node.id] = latest
             if latest.output and latest.judgment and latest.judgment.ok:

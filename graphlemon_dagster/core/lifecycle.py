@@ -18,11 +18,16 @@ class Lifecycle:
     until: float = 0
     cause: ev.Event | None = None  # the event that led to this status
 
+    @property
+    def _awaits_reset(self) -> bool:
+        """A restart does not lift a usage limit. A person who knows better pauses first."""
+        return isinstance(self.cause, ev.TaskWaiting) and self.cause.cause == "usage_limit"
+
     def after(self, event: ev.Event) -> "Lifecycle":
         """Steps and people write at the same time, so a late event may change nothing."""
         active, finished = self.status in ACTIVE, self.status in FINISHED
         match event:
-            case ev.TaskResumed():
+            case ev.TaskResumed() if not self._awaits_reset:
                 return Lifecycle("queued", cause=event)
             case ev.TaskStarted() if active:
                 return Lifecycle("running", cause=event)

@@ -73,7 +73,7 @@ def pair_limit(source: Node, target: Node, limits: Limits) -> int:
     keys = [f"{role}:{kind}".lower() for kind in kinds]
     keyed = [limits.by_key[key] for key in keys if key in limits.by_key]
     if source.max_attempts is not None:
-        return min(source.max_attempts, limits.ceiling, *keyed[:1])
+        return min(source.max_attempts, limits.ceiling, *keyed)
     return keyed[0] if keyed else limits.default
 
 
@@ -132,6 +132,7 @@ def _past_limit(task: Task, rejection: Rejection, limits: Limits) -> str | None:
 def _counted(task: Task, rejection: Rejection) -> list[ev.LoopBackTriggered]:
     loops = task.all(ev.LoopBackTriggered)
     restarts = [loop.seq for loop in loops if loop.source == ev.PERSON]
+    restarts += [bug.seq for bug in task.all(ev.BugRecorded) if bug.origin == "person"]
     if rejection.action == "retry_self":
         judgments = [attempt.judgment for attempt in task.attempts[rejection.source]]
         restarts += [judgment.seq for judgment in judgments if judgment and judgment.ok]

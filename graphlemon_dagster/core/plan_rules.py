@@ -114,9 +114,11 @@ class _Draft:
         return written or self.vocabulary.document_prompts.get(spec.artifact or "", "")
 
     def _is_join(self, node: NodeId) -> bool:
-        inputs = self.inputs[node]
-        written = (self.specs[node].task_prompt or "").strip()
-        return not written and bool(inputs) and not any(inputs.values())
+        inputs, spec = self.inputs[node], self.specs[node]
+        prompted = (
+            spec.task_prompt or ""
+        ).strip() or spec.artifact_type in self.vocabulary.document_prompts
+        return not prompted and bool(inputs) and not any(inputs.values())
 
     def order(self) -> list[NodeId]:
         """Dependencies first, and otherwise as written."""

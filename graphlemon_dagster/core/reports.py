@@ -94,7 +94,7 @@ class GateReport(Value):
     def essence(self) -> str:
         """The outcome without the output, whose timings differ from run to run."""
         outcomes = [(check.name, check.passed, check.shows_change) for check in self.checks]
-        return repr((bool(self.problem), outcomes))
+        return repr((bool(self.problem), self.hides_change, outcomes))
 
 
 def judge_tests(result: Result, base: Result | None) -> tuple[bool, tuple[str, ...], str | None]:

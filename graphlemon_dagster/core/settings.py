@@ -10,8 +10,17 @@ from graphlemon_dagster.core.values import AnyCase, Value, Written, lower_keys
 
 
 def _inside_repository(path: str) -> str:
-    if not path or PurePosixPath(path).is_absolute() or ".." in PurePosixPath(path).parts:
+    parts = PurePosixPath(path).parts
+    if not parts or parts[0] == "/" or ".." in parts or "\0" in path:
         raise ValueError("must be a relative path inside the repository")
+    if any("**" in part and part != "**" for part in parts):
+        raise ValueError("** must stand alone between slashes")
+    return path
+
+
+def _full_path(path: str) -> str:
+    if not path.startswith(("/", "~/")) or "\0" in path:
+        raise ValueError("must start with / or ~/")
     return path
 
 
@@ -29,6 +38,7 @@ Dollars = Annotated[float, Field(gt=0, strict=True)]
 Seconds = Annotated[float, Field(gt=0, le=7 * 86400, strict=True)]
 Command = Annotated[str, Field(max_length=100_000, pattern=r"^[^\x00]*$")]
 InsidePath = Annotated[str, AfterValidator(_inside_repository)]
+FullPath = Annotated[str, AfterValidator(_full_path)]
 Gate = Literal["documents", "plans"]
 
 
@@ -64,8 +74,8 @@ class Sandbox(Written):
     mode: Annotated[Literal["required", "off"], AnyCase] = "required"
     allowed_domains: tuple[str, ...] = ()
     local_ports: tuple[Annotated[int, Field(ge=1, le=65535)], ...] = ()
-    allow_read: tuple[str, ...] = ()
-    allow_write: tuple[str, ...] = ()
+    allow_read: tuple[FullPath, ...] = ()
+    allow_write: tuple[FullPath, ...] = ()
     pass_env: tuple[str, ...] = ()
 
 

@@ -15,7 +15,7 @@ NodeState = Literal["pending", "running", "interrupted", "rejected", "settled"]
 
 
 def brief(task: Task) -> Json:
-    launch, delivered = task.launch, task.last_output(DELIVER)
+    launch, delivered = task.launch, task.last_output(DELIVER) if task.status == "done" else None
     return {
         "task": task.id,
         "goal": launch.title,

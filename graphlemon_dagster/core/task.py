@@ -86,6 +86,13 @@ class Task:
     def settings(self) -> TaskSettings:
         return self.terms.settings
 
+    @property
+    def preserves_behaviour(self) -> bool:
+        """Only the Validator's first plan can say so; a later one could use it as a way out."""
+        accepted = (event.plan for event in self.all(ev.PlanAccepted) if event.stage == "validator")
+        first = self.launch.plans.get("validator") or next(accepted, None)
+        return self.terms.behaviour_preserving or bool(first and first.behaviour_preserving)
+
     @cached_property
     def answered(self) -> frozenset[str]:
         """The cases that need no further answer."""

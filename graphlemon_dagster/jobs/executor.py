@@ -6,6 +6,7 @@ from typing import Any
 import dagster as dg
 
 from graphlemon_dagster.core import events as ev
+from graphlemon_dagster.core.lifecycle import ACTIVE
 from graphlemon_dagster.core.names import TaskId
 from graphlemon_dagster.core.next_step import open_run
 from graphlemon_dagster.core.settings import Settings
@@ -75,7 +76,7 @@ class TaskExecutor(dg.Executor):
 def pause_for_termination(journal: Journal) -> None:
     """Steps watch the journal, so this ends them under any engine."""
     journal.update(
-        lambda task: [paused(task, "Its run was terminated")] if task.status == "running" else []
+        lambda task: [paused(task, "Its run was terminated")] if task.status in ACTIVE else []
     )
 
 

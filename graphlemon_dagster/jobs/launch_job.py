@@ -14,6 +14,7 @@ from graphlemon_dagster.core.task import Task
 from graphlemon_dagster.jobs.tags import LOCATION, REPOSITORY, TASK_TAG, job_name
 from graphlemon_dagster.jobs.wiring import RESOURCES
 from graphlemon_dagster.resources.limits import GivenLimits
+from graphlemon_dagster.store.home import expanded
 from graphlemon_dagster.store.store import Store
 from graphlemon_dagster.work.launching import Launch, goal_from, prepare
 
@@ -77,12 +78,12 @@ def launch(
 
 
 def _request(config: LaunchConfig, limits: GivenLimits) -> Launch:
-    repo = Path(config.repo).expanduser()
+    repo = expanded(config.repo)
     if not repo.is_absolute():
         raise BadInput(f"repo must be a full path, and {config.repo!r} is not.")
 
     def in_repo(name: str | None) -> Path | None:
-        return repo / Path(name).expanduser() if name else None
+        return repo / expanded(name) if name else None
 
     return Launch(
         goal=goal_from(config.goal, in_repo(config.goal_file)),

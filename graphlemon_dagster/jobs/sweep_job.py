@@ -1,5 +1,6 @@
 """The `validation_sweep` job, and the schedule that runs it each night."""
 
+import uuid
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Any
@@ -12,6 +13,8 @@ from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core.graph import INTEGRATE
 from graphlemon_dagster.core.names import TaskId
 from graphlemon_dagster.core.settings import Sweep
+from graphlemon_dagster.jobs.instance import open_instance
+from graphlemon_dagster.jobs.internals import run_here
 from graphlemon_dagster.jobs.wiring import RESOURCES
 from graphlemon_dagster.store.store import Store
 from graphlemon_dagster.work.sweeping import Sweeper, tasks_to_sweep
@@ -63,6 +66,17 @@ def _regression(swept: ev.TaskSwept) -> str:
 def validation_sweep() -> None:
     """Checks that finished work still works, with no model call."""
     finished_tasks().map(sweep)
+
+
+def sweep_now(store: Store) -> dict[TaskId, ev.TaskSwept]:
+    """Run the job in this process. A task whose step broke off is an error, and not left out."""
+    seen = {task: store.journal(task).read().seq for task in tasks_to_sweep(store)}
+    with open_instance(store) as instance:
+        run_here(instance, validation_sweep.name, run_id := str(uuid.uuid4()), config={}, tags={})
+    detail = f"The sweep broke off. See Dagster's run {run_id}."
+    broken = ev.TaskSwept(commit="", head=None, result="error", detail=detail)
+    newest = {task: store.journal(task).read().last(ev.TaskSwept) for task in seen}
+    return {task: s if s and s.seq > seen[task] else broken for task, s in newest.items()}
 
 
 def build_schedule(settings: Sweep) -> dg.ScheduleDefinition:

@@ -131,15 +131,13 @@ def _still_needed(place: Confinement, shared: Sequence[Path]) -> set[Path]:
 
 
 def _seatbelt_profile(place: Confinement, network: bool) -> str:
-    def below(paths: Iterable[Path]) -> str:
-        return " ".join(f"(subpath {json.dumps(str(path), ensure_ascii=False)})" for path in paths)
-
-    rules = [
-        "(version 1) (allow default) (deny file-write*)",
-        f"(deny file-read-data {below(place.hidden)})",
-        f"(allow file-read-data {below([*place.readable, *place.writable])})",
-        f"(allow file-write* {below([*place.writable, Path('/dev')])})",
-    ]
+    hidden = [(path, "deny file-read-data") for path in place.hidden]
+    readable = [(path, "allow file-read-data") for path in place.readable]
+    writable = [(p, "allow file-read-data file-write*") for p in (*place.writable, Path("/dev"))]
+    rules = ["(version 1) (allow default) (deny file-write*)"]
+    # The last rule that matches wins, so inner folders come last.
+    for path, rule in sorted([*hidden, *readable, *writable], key=lambda r: len(r[0].parts)):
+        rules.append(f"({rule} (subpath {json.dumps(str(path), ensure_ascii=False)}))")
     if not network:
         rules.append("(deny network-outbound)")
         ports = place.settings.local_ports

@@ -18,6 +18,9 @@ class Lifeline:
     def supervised(self, *command: str) -> list[str]:
         return [sys.executable, "-I", "-S", str(SUPERVISOR), str(self.path), *command]
 
+    def is_cut(self) -> bool:
+        return self._descriptor is None
+
     def cut(self) -> None:
         if self._descriptor is not None:
             os.close(self._descriptor)

@@ -22,7 +22,7 @@ class Home:
     @staticmethod
     def current() -> "Home":
         chosen = os.environ.get("GRAPHLEMON_HOME") or user_data_path("graphlemon")
-        return Home(Path(chosen).expanduser().resolve())
+        return Home(expanded(chosen).resolve())
 
     def create(self) -> None:
         """It holds code, prompts and held-out scripts, so only its owner may enter."""
@@ -73,7 +73,7 @@ class Home:
 
     @property
     def dagster(self) -> Path:
-        return Path(os.environ.get("DAGSTER_HOME") or self.path / "dagster").expanduser().resolve()
+        return expanded(os.environ.get("DAGSTER_HOME") or self.path / "dagster").resolve()
 
     def project(self, git_folder: str) -> Path:
         """Where one repository's private clone, caches and Skill library are."""
@@ -84,3 +84,8 @@ def project_name(git_folder: str) -> str:
     folder = Path(git_folder)
     name = (folder.parent if folder.name == ".git" else folder).name
     return f"{safe_name(name).partition('__')[0][:24] or 'project'}_{digest(git_folder)[:6]}"
+
+
+def expanded(path: str | Path) -> Path:
+    """`Path.expanduser` raises for a user who does not exist; this leaves such a name alone."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111

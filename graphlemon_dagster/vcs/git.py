@@ -1,6 +1,7 @@
 """Runs git so that no hook, signature, prompt or inherited variable has a say."""
 
 import os
+import signal
 import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -75,7 +76,7 @@ class Git:
         try:
             output, errors = process.communicate(os.fsencode(stdin), TIMEOUT_SECONDS)
         except subprocess.TimeoutExpired:
-            process.kill()
+            os.killpg(process.pid, signal.SIGKILL)  # with any filter or ssh that it started
             raise GitError(f"`git {args[0]}` in {self.cwd} did not end in time.") from None
         if process.returncode and process.returncode not in allow:
             cause = errors.decode(errors="replace").strip()[-2000:]

@@ -43,4 +43,5 @@ class Litter:
         return self._verdicts[path]
 
     def _is_placeholder(self, path: PurePosixPath) -> bool:
-        return path.parts[0] in _PLACEHOLDERS and (self._tree / path).lstat().st_size == 0
+        is_empty = (self._tree / path).lstat().st_size == 0
+        return path.parts[0] in _PLACEHOLDERS and (is_empty or path.name == ".cc-writes")

@@ -14,6 +14,8 @@ from graphlemon_dagster.vcs.clone import Clone
 from graphlemon_dagster.vcs.git import Git, printable
 from graphlemon_dagster.vcs.litter import Litter
 
+MANY_FILES = 10
+
 
 class Ledger(Value):
     """What it takes to collect the work. It is on disk, so that a crash loses none."""
@@ -86,11 +88,14 @@ class Worktree:
         return copied
 
     def untracked(self) -> list[str]:
-        """Paths that git neither tracks nor ignores. A folder's ends in a slash."""
+        """Paths that git neither tracks nor ignores. A folder with many files stands for them."""
         listing = ("ls-files", "-z", "--others", "--exclude-standard")
-        return list(
-            map(printable, self._git.paths(*listing, "--directory", "--no-empty-directory"))
-        )
+        files = self._git.paths(*listing)
+        for folder in self._git.paths(*listing, "--directory", "--no-empty-directory"):
+            outside = [file for file in files if not file.startswith(folder)]
+            if folder.endswith("/") and len(files) - len(outside) >= MANY_FILES:
+                files = [*outside, folder]
+        return list(map(printable, files))
 
     def begin(self, ledger: Ledger) -> None:
         """From here on, changes are work that must not be lost."""
@@ -113,14 +118,35 @@ class Worktree:
         modified, added, left_out = self._changes(ledger.litter)
         changed = [*modified, *added]
         by_set_up = {p for p in changed if p in ledger.set_up and ledger.set_up[p] == self._hash(p)}
-        if kept := [path for path in changed if path not in by_set_up]:
-            update = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
-            self._git(*update, stdin="\0".join(kept))
-        left_out |= by_set_up | self._submodule_edits(ledger.submodules)
+        self._stage([path for path in changed if path not in by_set_up])
+        left_out |= (
+            by_set_up | self._submodule_edits(ledger.submodules) | self._newly_ignored(ledger)
+        )
         return self._git("write-tree"), tuple(sorted(map(printable, left_out)))
 
     def is_tracked(self, path: str) -> bool:
         return bool(self._git("--literal-pathspecs", "ls-files", "--", path))
+
+    def _stage(self, paths: list[str]) -> None:
+        # Git will not look for a file whose folder has become a link.
+        gone = {p for p in paths if (self.path / p).parent.resolve() != (self.path / p).parent}
+        rest = [path for path in paths if path not in gone]
+        for flags, group in (
+            (["--force-remove"], gone),
+            (["--add", "--remove", "--replace"], rest),
+        ):
+            if group:
+                self._git("update-index", *flags, "-z", "--stdin", stdin="\0".join(group))
+
+    def _newly_ignored(self, ledger: Ledger) -> set[str]:
+        """A new source file that .gitignore happens to match would otherwise vanish unremarked."""
+        listing = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+        litter, began = (
+            Litter(self.path, ledger.litter),
+            (self.folder / "ledger.json").stat().st_mtime_ns,
+        )
+        unexplained = (path for path in self._git.paths(*listing) if not litter.around(path))
+        return {path for path in unexplained if (self.path / path).lstat().st_ctime_ns > began}
 
     def _changes(self, known_litter: Collection[str]) -> tuple[list[str], list[str], set[str]]:
         listed = self._git.paths("ls-files", "-zt", "--modified", "--others", "--exclude-standard")

@@ -61,7 +61,7 @@ def _require_a_check_that_can_show(shop: Workshop, baseline: Baseline) -> None:
     """When no model will write a check, it is known now whether any can show the change."""
     task = shop.task
     given = [task.launch.plans.get(stage) for stage in ("planner", "validator")]
-    if task.terms.behaviour_preserving or any(plan is None or plan.nodes for plan in given):
+    if task.preserves_behaviour or any(plan is None or plan.nodes for plan in given):
         return
     results = [baseline.tests] if baseline.tests else []
     if task.terms.check:

@@ -100,28 +100,26 @@ class Site:
                     self._clear(worktree)
 
     def commit_work(self, worktree: Worktree) -> tuple[str, tuple[str, ...]]:
-        """The commit of the work done there, safe on a ref, and what was left out of it."""
+        """Put the work done there on a ref and in the journal. Also gives what was left out."""
         ledger = worktree.ledger
         assert ledger, "the worktree was not opened for work"
         tree, left_out = worktree.collect()
-        if tree == self.clone.tree(ledger.parent):
-            return ledger.parent, left_out
-        name = safe_name(ledger.attempt[0]) if ledger.attempt else "unfinished_merge"
-        commit = self.clone.commit(tree, [ledger.parent], name)
-        self.clone.keep(f"{self.owner}/{name}", commit)
+        parent = commit = ledger.parent
+        if tree != self.clone.tree(parent):
+            name = safe_name(ledger.attempt[0]) if ledger.attempt else "unfinished_merge"
+            commit = self.clone.commit(tree, [parent], name)
+            self.clone.keep(f"{self.owner}/{name}", commit)
+        if ledger.attempt:
+            node, attempt = ledger.attempt
+            self.on_saved(ev.WorkSaved(node=node, attempt=attempt, parent=parent, commit=commit))
         return commit, left_out
 
     def _clear(self, worktree: Worktree) -> None:
         """If the work cannot be saved this raises, and the worktree stays."""
         if not worktree.folder.exists():
             return
-        if (ledger := worktree.ledger) and worktree.path.is_dir():
-            commit, _ = self.commit_work(worktree)
-            if ledger.attempt and commit != ledger.parent:
-                node, attempt = ledger.attempt
-                self.on_saved(
-                    ev.WorkSaved(node=node, attempt=attempt, parent=ledger.parent, commit=commit)
-                )
+        if worktree.ledger and worktree.path.is_dir():
+            self.commit_work(worktree)
         remove_bench(worktree)
 
     def _prepare(self, worktree: Worktree, commit: str) -> Bench:

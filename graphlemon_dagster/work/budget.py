@@ -17,6 +17,7 @@ def next_share(store: Store, task: Task) -> float:
     left_today = operator.daily_budget_usd - store.spent_since(today.timestamp())
     if left_today < spending.SMALLEST_USEFUL_USD:
         raise MustWait(
+            "daily_budget",
             f"The daily budget of ${operator.daily_budget_usd:g} is spent. The task goes on by "
             "itself at midnight UTC, or on `graphlemon resume` if you raise daily_budget_usd.",
             (today + timedelta(days=1)).timestamp(),

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, partial
 from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -101,7 +101,9 @@ def _usage_limit(task: Task, fault: Fault) -> MustWait:
     backed_off = time.time() + min(FIRST_WAIT_SECONDS * 2 ** min(waits, 10), LONGEST_WAIT_SECONDS)
     until = fault.until + 1 if fault.until and fault.until > time.time() - 1 else backed_off
     moment = f"{datetime.fromtimestamp(until, UTC):%Y-%m-%d %H:%M:%S} UTC"
-    return MustWait(f"Claude's usage limit is reached. The task goes on at {moment}.", until)
+    return MustWait(
+        "usage_limit", f"Claude's usage limit is reached. The task goes on at {moment}.", until
+    )
 
 
 class _Conversation(Generic[A]):
@@ -163,7 +165,7 @@ class _Conversation(Generic[A]):
             resume=False,
             should_stop=lambda: is_interrupted(shop.task),
             on_tool_use=shop.log,
-            run_setup=(lambda: set_up_again(bench)) if can_set_up else None,
+            run_setup=partial(set_up_again, bench) if can_set_up else None,
         )
 
     def _model(self, task: Task) -> str:

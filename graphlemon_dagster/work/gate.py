@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core.graph import INTEGRATE, Node
+from graphlemon_dagster.core.names import digest
 from graphlemon_dagster.core.reports import CheckReport, GateReport
-from graphlemon_dagster.core.task import Task
 from graphlemon_dagster.vcs.altered_tests import altered_tests
 from graphlemon_dagster.work.checks import Check, Tests, frozen_checks, on_base, run_check
 from graphlemon_dagster.work.inputs import baseline_of
@@ -14,7 +13,7 @@ from graphlemon_dagster.work.products import Product
 from graphlemon_dagster.work.workshop import Workshop
 
 
-def run_gate(shop: Workshop, _: Node) -> Product:
+def run_gate(shop: Workshop, node: Node) -> Product:
     task = shop.task
     base, commit = task.launch.base_commit, task.output(INTEGRATE).commit
     assert commit
@@ -24,7 +23,7 @@ def run_gate(shop: Workshop, _: Node) -> Product:
         problem=outcome if isinstance(outcome, str) else None,
         checks=() if isinstance(outcome, str) else tuple(outcome),
         altered_tests=altered_tests(shop.site.clone, base, commit),
-        behaviour_preserving=_preserves_behaviour(task),
+        behaviour_preserving=task.preserves_behaviour,
     )
     passed = sum(check.passed for check in report.checks)
     return Product(
@@ -33,7 +32,7 @@ def run_gate(shop: Workshop, _: Node) -> Product:
         parent=commit,
         commit=commit,
         failing=bool(report.failures),
-        essence=report.essence,
+        essence=digest(report.essence, node.facts),
     )
 
 
@@ -65,10 +64,3 @@ def _with_base(
         report.model_copy(update={"on_base": tests if isinstance(check, Tests) else next(others)})
         for check, report in zip(checks, reports, strict=True)
     ]
-
-
-def _preserves_behaviour(task: Task) -> bool:
-    """Only the Validator's first plan can say so; a later one could use it as a way out."""
-    accepted = (event.plan for event in task.all(ev.PlanAccepted) if event.stage == "validator")
-    first = task.launch.plans.get("validator") or next(accepted, None)
-    return task.terms.behaviour_preserving or bool(first and first.behaviour_preserving)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core.graph import ACCEPTANCE, BASELINE, HELD_OUT_SCRIPT, Node
 from graphlemon_dagster.core.loops import loops_to
 from graphlemon_dagster.core.names import NodeId
@@ -68,8 +69,10 @@ def past_of(store: Store, task: Task, node: Node) -> Past:
 
 def without_held_out(store: Store, task: Task, text: str) -> str:
     """A traceback, a shell trace or a juror may quote the script that the Coder must not see."""
-    outputs = (task.last_output(node.id) for node in task.graph.promoting(HELD_OUT_SCRIPT))
-    scripts = [store.text(output.content) for output in outputs if output]
+    plans = [*task.launch.plans.values(), *(event.plan for event in task.all(ev.PlanAccepted))]
+    authors = {node.id for plan in plans for node in plan.nodes if node.artifact == HELD_OUT_SCRIPT}
+    # Earlier scripts too: a new one tends to share their lines.
+    scripts = [store.text(e.output.content) for e in task.all(ev.OutputStored) if e.node in authors]
     lines = {line.strip().lstrip("#/ ") for script in scripts for line in script.splitlines()}
     for line in sorted(lines, key=lambda line: (-len(line), line)):
         if len(line) >= SHORTEST_SECRET_LINE:

@@ -1,8 +1,9 @@
 """Runs the set-up command on a bench, and keeps what it changes out of the Coder's commit."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from dataclasses import replace
 
-from graphlemon_dagster.core.errors import Blocked
+from graphlemon_dagster.core.errors import Blocked, Stopped
 from graphlemon_dagster.core.names import NodeId
 from graphlemon_dagster.core.reports import Result
 from graphlemon_dagster.vcs.worktree import Ledger
@@ -27,11 +28,16 @@ def open_for_work(
     bench.worktree.begin(Ledger(parent=parent, attempt=attempt, litter=litter, set_up=by_set_up))
 
 
-def set_up_again(bench: Bench) -> str:
+def set_up_again(bench: Bench, call_has_ended: Callable[[], bool]) -> str:
     """The tool that a model calls. It returns what the model is told."""
+
+    def look_up() -> None:
+        if call_has_ended():
+            raise Stopped
+
     worktree, ledger = bench.worktree, bench.worktree.ledger
     before = worktree.edits(ledger.litter) if ledger else {}
-    result = bench.set_up()
+    result = replace(bench, site=replace(bench.site, look_up=look_up)).set_up()
     if ledger:
         changed = worktree.edits(ledger.litter).items() - before.items()
         # A tracked file that only this run changed follows from the work, as a lock file does.

@@ -46,7 +46,7 @@ def prepare(store: Store, request: Launch, say: Say) -> ev.TaskLaunched:
     goal = usable_text(request.goal, "The goal")
     require_git()
     claude_binary()
-    checkout, team = Checkout.containing(request.repo.expanduser()), Team(store.home)
+    checkout, team = Checkout.containing(request.repo), Team(store.home)
     terms, notices = _terms(store, checkout, request)
     plans = _plans(team, terms, request)
     _check_set_up(team, checkout, terms)
@@ -97,7 +97,7 @@ def _terms(store: Store, checkout: Checkout, request: Launch) -> tuple[ev.Terms,
 
 def _plans(team: Team, terms: ev.Terms, request: Launch) -> dict[Stage, Plan]:
     words = vocabulary(team, terms.settings)
-    plans = read_plans(request.plan.expanduser(), words) if request.plan else {}
+    plans = read_plans(request.plan, words) if request.plan else {}
     replaced: list[tuple[Stage, str, object]] = [
         ("planner", "--quick", request.quick),
         ("validator", "--check", terms.check),

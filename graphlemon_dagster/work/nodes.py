@@ -49,6 +49,8 @@ def _attempt(shop: Workshop, node: Node) -> ev.AttemptJudged | None:
         if node.id not in task.freshness.current:
             return None
         _store(shop, node, task.attempts[node.id][-1].number, produce(shop, node))
+    if node.id not in shop.task.freshness.current:
+        return None  # a person has sent it back meanwhile, so no judge is paid
     finding = assess(shop, node)
     task = shop.journal.update(lambda task: _judged(task, node, finding))
     if not finding.ok:

@@ -83,7 +83,7 @@ def _edited(shop: Workshop, target: Exhibit, text: str, fix: SkillFix) -> str:
     except BadInput as error:
         raise skill_edits.BadEdit(str(error)) from None
     added = "\n".join(edit.new for edit in fix.edits)
-    if target.node.stage != "validator" and without_held_out(shop.store, shop.task, added) != added:
+    if without_held_out(shop.store, shop.task, added) != added:
         raise skill_edits.BadEdit("the edits quote a held-out script")
     return edited
 

@@ -55,12 +55,14 @@ def current_terms(home: Home, task: Task, request: Resumption) -> ev.Terms:
     old = task.terms
     given = {name: value for name, value in request.flags.items() if value is not None}
     kept = old.settings.model_dump(exclude=_READ_AGAIN - {*old.flags} | {"loop_limits"})
-    limits = old.settings.loop_limits
     settings, _ = task_settings(home, Path(task.launch.checkout), kept | given)
+    # The file may only be stashed, or on another branch. That must not switch the tests off.
+    missing = [name for name in _READ_AGAIN if getattr(settings, name) in (None, ())]
+    recorded = {name: getattr(old.settings, name) for name in (*missing, "loop_limits")}
     if request.check is not None and not old.check:
         raise BadInput("Only a task that was launched with --check can be given another.")
     return ev.Terms(
-        settings=settings.model_copy(update={"loop_limits": limits}),
+        settings=settings.model_copy(update=recorded),
         flags=tuple(dict.fromkeys((*old.flags, *given))),
         check=old.check if request.check is None else usable_text(request.check, "The check"),
         behaviour_preserving=old.behaviour_preserving or request.behaviour_preserving,

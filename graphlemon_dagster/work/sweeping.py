@@ -116,6 +116,9 @@ class Sweeper:
         # A check that now fails where it once passed has lost a tool, not found a bug.
         if not (telling := [check for check in failing if self._passes(site, good, check)]):
             raise Blocked(f"It cannot be run: it now fails on {good[:12]} too. {detail}")
+        if not site.clone.is_ancestor(good, head):  # as after a squash merge
+            base = task.launch.base_commit
+            good = base if self._is_good(site, base, telling) else good
         culprit = first_bad_commit(
             site.clone, good, head, lambda c: self._is_good(site, c, telling)
         )

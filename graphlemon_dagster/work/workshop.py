@@ -80,7 +80,7 @@ def faults_journaled(home: Home, journal: Journal) -> Iterator[None]:
     except Stopped:
         pass
     except MustWait as wait:
-        journal.append(ev.TaskWaiting(reason=str(wait), until=wait.until))
+        journal.append(ev.TaskWaiting(reason=str(wait), until=wait.until, cause=wait.cause))
     except (GraphlemonError, OSError) as error:
         home.release_ballast()
         reason = f"{error}\nThen run `graphlemon resume {journal.task_id}`."

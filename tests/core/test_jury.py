@@ -1,0 +1,55 @@
+import pytest
+
+from graphlemon_dagster.core import events as ev
+from graphlemon_dagster.core import jury
+from tests.core.simulation import Simulation
+from tests.team import JUDGED, node
+
+SLIP, METHOD, WORLD = "content_error", "skill_defect", "environment"
+
+
+def judged(votes, failures=1):
+    world = Simulation([node("a"), node("b")])
+    world.rejects = lambda node_id, attempt: node_id == "final_verdict" and attempt <= failures
+    world.votes = lambda juror, _: votes[jury.JURORS.index(juror)]
+    world.drive()
+    return world
+
+
+@pytest.mark.parametrize(
+    ("votes", "target", "kind"),
+    [
+        ([("coder.b", METHOD), ("coder.b", METHOD), ("coder.a", SLIP)], "coder.b", METHOD),
+        ([("coder.b", METHOD), ("coder.b", SLIP), ("coder.a", METHOD)], "coder.b", SLIP),
+        ([("coder.b", METHOD), ("coder.b", SLIP), ("coder.b", METHOD)], "coder.b", METHOD),
+        ([("validator.script", SLIP)] * 2 + [("coder.a", SLIP)], "validator.script", SLIP),
+        ([("plan_code", SLIP)] * 3, "plan_code", SLIP),
+        ([("review", METHOD)] * 2 + [("coder.b", METHOD)], "coder.b", SLIP),
+        ([("integrate", METHOD)] * 3, "coder.a", SLIP),
+        ([("validator.script", METHOD), ("planner.sdd", METHOD), ("x", WORLD)], "coder.a", SLIP),
+        ([("x", WORLD), ("coder.a", WORLD), ("coder.a", SLIP)], None, WORLD),
+    ],
+)
+def test_what_three_votes_add_up_to(votes, target, kind):
+    ruling = judged(votes).task.all(ev.VotesTallied)[0]
+    assert (ruling.target, ruling.kind) == (target, kind)
+
+
+def test_with_no_majority_the_coders_take_turns():
+    world = judged([("x", SLIP), ("y", SLIP), ("z", SLIP)], failures=3)
+    assert [target for _, target in world.loops()] == ["coder.a", "coder.b", "coder.a"]
+
+
+def test_with_no_majority_another_node_sends_back_its_nearest_ancestor():
+    check = node("c", "b", **JUDGED, on_fail={"action": "dynamic_loop_back"})
+    world = Simulation([node("a"), node("b", "a"), check])
+    world.rejects = lambda node_id, attempt: (node_id, attempt) == ("coder.c", 1)
+    world.votes = lambda juror, _: ("coder.a" if juror == "content" else juror, SLIP)
+    assert (world.drive(), world.loops()) == ("done", [("coder.c", "coder.b")])
+
+
+def test_blaming_the_environment_blocks_and_uses_up_no_loop():
+    world = judged([("x", WORLD)] * 3)
+    assert world.task.status == "blocked" and "Says linkage." in world.task.lifecycle.reason
+    world.resume()
+    assert (world.drive(), world.loops(), world.runs()["coder.a"]) == ("done", [], 1)
