@@ -15,7 +15,7 @@ from graphlemon_dagster.core.task import Task
 from graphlemon_dagster.jobs import internals
 from graphlemon_dagster.jobs.executor import end_run, pause_for_termination
 from graphlemon_dagster.jobs.tags import RUN_TAG, TASK_TAG, job_name
-from graphlemon_dagster.jobs.wiring import limits_config
+from graphlemon_dagster.jobs.wiring import run_config
 from graphlemon_dagster.store.journal import Journal
 from graphlemon_dagster.store.locks import Locks
 from graphlemon_dagster.store.store import Store
@@ -133,7 +133,7 @@ def run_options(task: Task, run: ev.RunStarted) -> dict[str, Any]:
         other.run_id for other in task.all(ev.RunStarted) if other.nodes and other.seq < run.seq
     ]
     return {
-        "config": limits_config(task),
+        "config": run_config(task),
         "tags": {TASK_TAG: task.id, RUN_TAG: run.run_id},
         "ops": [safe_name(node) for node in run.nodes],
         "earlier": rounds if run.nodes else [],

@@ -26,9 +26,12 @@ def listing_version(store: Store) -> str:
 
 
 def build_listing_sensor(loaded_version: str) -> dg.SensorDefinition:
-    @dg.sensor(minimum_interval_seconds=10, default_status=dg.DefaultSensorStatus.RUNNING)
+    @dg.sensor(
+        description="Reloads the definitions when a task, a graph or a status has changed.",
+        minimum_interval_seconds=10,
+        default_status=dg.DefaultSensorStatus.RUNNING,
+    )
     def task_listing(context: dg.SensorEvaluationContext) -> dg.SkipReason:
-        """Reloads the definitions when a task, a graph or a status has changed."""
         if listing_version(open_store()) == loaded_version:
             return dg.SkipReason("The listed jobs and assets are up to date.")
         if not (address := _own_webserver()) or not context.code_location_origin:

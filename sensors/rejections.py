@@ -13,9 +13,13 @@ from graphlemon_dagster.store.journal import CorruptTask
 from graphlemon_dagster.store.store import Store, open_store
 
 
-@dg.sensor(job=retry, minimum_interval_seconds=1, default_status=dg.DefaultSensorStatus.RUNNING)
+@dg.sensor(
+    description="Launches the retry job for loop-backs, the jury and Fix-Skill.",
+    job=retry,
+    minimum_interval_seconds=1,
+    default_status=dg.DefaultSensorStatus.RUNNING,
+)
 def task_rejections(context: dg.SensorEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
-    """Launches the retry job for loop-backs, the jury and Fix-Skill."""
     store = open_store()
     for _ in looks():
         if requests := due_requests(store, context.instance):

@@ -19,9 +19,13 @@ from graphlemon_dagster.store.store import Store, open_store
 logger = logging.getLogger("graphlemon")
 
 
-@dg.sensor(minimum_interval_seconds=1, default_status=dg.DefaultSensorStatus.RUNNING)
+@dg.sensor(
+    description="Starts queued tasks in order, submits ea"
+    "ch round that is due, and notices dead runs.",
+    minimum_interval_seconds=1,
+    default_status=dg.DefaultSensorStatus.RUNNING,
+)
 def task_rounds(context: dg.SensorEvaluationContext) -> dg.SkipReason:
-    """Starts queued tasks in order, submits each round that is due, and notices dead runs."""
     store = open_store()
     store.home.mark_sensors_seen()
     submitted: list[TaskId] = []

@@ -10,6 +10,7 @@ from graphlemon_dagster.rehearsal.api import scripted_api
 from graphlemon_dagster.rehearsal.script import Script
 from graphlemon_dagster.sandbox.environment import NETWORK, inherited
 from graphlemon_dagster.sandbox.jail import NoSandbox, require_sandbox
+from tests.servers import running_postgres
 from tests.world import World
 
 settings.register_profile(
@@ -60,6 +61,12 @@ def world(request, tmp_path, script, clean_environment, monkeypatch):
     monkeypatch.chdir(made.repo)
     yield made
     made.close()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with running_postgres() as server:
+        yield server
 
 
 def pytest_runtest_setup(item):

@@ -66,7 +66,8 @@ def test_a_usage_limit_on_any_kind_of_call_is_waited_out(subscriber):
     outcome = subscriber.ask("run", team.GOAL, "--quick", "--check", team.CHECK)
     assert len(outcome.json()["loops"]) == 1 and "subscription" in outcome.err
     task = subscriber.task()
-    assert len(waits := task.all(ev.TaskWaiting)) == 4 and len(task.all(ev.VoteCast)) == 3
+    waits = task.all(ev.TaskWaiting)
+    assert len(waits) == 4 and len(task.all(ev.VoteCast)) == 3
     for wait in waits:
         assert next(run for run in task.all(ev.RunStarted) if run.seq > wait.seq).at >= wait.until
 

@@ -14,8 +14,10 @@ def again(world, task, comment):
 
 def test_an_agent_that_uses_git_harms_nothing_and_its_work_is_collected(world):
     misuse = (
-        f"{DOUBLE}; git add -A; git stash; git stash pop; git config user.name Agent; git config user.email a@b;"
-        "git switch -c mine; git commit -qam wip; git init -q sub; echo kept > sub/file; sh -c 'echo junk > .gi'\"t\""
+        f"{DOUBLE}; git add -A; git stash; git stash pop; git config user.name Agent; "
+        "git config user.email a@b;"
+        "git switch -c mine; git commit -qam wip; git init -q sub; echo kept > sub/file; "
+        "sh -c 'echo junk > .gi'\"t\""
     )
     world.script.on("work", "coder.double", work(misuse))
     before = world.checkout()
@@ -120,7 +122,8 @@ def test_litter_is_left_out_and_listed(world):
     world.settings(copy_files=[".env"])
     mess = (
         "test -e .env && mkdir -p a/__pycache__ env2/lib && touch a/__pycache__/x.pyc a/real.py "
-        "env2/pyvenv.cfg env2/lib/site.py && ln -s env2 linked && mkdir cov docs && touch cov/new.html docs/log docs/guide.md a/lost.log"
+        "env2/pyvenv.cfg env2/lib/site.py && ln -s env2 linked && mkdir cov docs && "
+        "touch cov/new.html docs/log docs/guide.md a/lost.log"
     )
     world.script.on("work", "coder.double", work(DOUBLE, mess))
     set_up = "git log -1 --format=%s > PKG-INFO; touch deps.lock"

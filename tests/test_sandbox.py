@@ -72,7 +72,10 @@ def test_secrets_the_checkout_and_the_store_cannot_be_read_or_written(world):
     write(world.repo, ["uncommitted"], "top-secret")
     write(world.home, ["anything"], "top-secret")
     places = f"~ {world.repo} {world.home}"
-    probe = f"grep -rsoh '[a-z]*-secre[t]' {places} /proc/*/environ; grep -soh 'made-u[p]' /proc/*/environ; "
+    probe = (
+        f"grep -rsoh '[a-z]*-secre[t]' {places} /proc/*/environ; "
+        "grep -soh 'made-u[p]' /proc/*/environ; "
+    )
     probe += (
         f"for p in {places} ~/tools; do touch $p/stray; done; git update-ref refs/heads/stray HEAD"
     )
@@ -88,12 +91,16 @@ def test_the_coder_cannot_find_the_held_out_script(world):
         wait_for((world.root / "shared/written").exists, "the Validator to write its script")
         return work(
             DOUBLE,
-            f"grep -rsl 'but the gat[e]' {world.root} /tmp/graphlemon-* /tmp/claude*; touch {world.root}/shared/searched",
+            f"grep -rsl 'but the gat[e]' {world.root} /tmp/graphlemon-* /tmp/claude*; "
+            f"touch {world.root}/shared/searched",
         )
 
     (world.root / "shared").mkdir()
     world.settings(sandbox={"allow_write": [str(world.root / "shared")]})
-    try_it = f"cat > check.sh <<'END'\n{HELD_OUT}END\ncp check.sh $TMPDIR; cd {world.root}/shared; touch written; until test -e searched; do sleep 0.1; done"
+    try_it = (
+        f"cat > check.sh <<'END'\n{HELD_OUT}END\ncp check.sh $TMPDIR; cd {world.root}/shared; "
+        "touch written; until test -e searched; do sleep 0.1; done"
+    )
     world.script.on("work", "validator.script", work(try_it, content=HELD_OUT))
     world.script.on("work", "coder.double", search)
     world.run("--quick").json()
@@ -143,8 +150,10 @@ def test_only_the_named_local_ports_can_be_reached(world, database):
 def test_set_up_has_the_network_and_the_coder_can_have_it_run_again(world, database):
     world.commit({"needs.txt": "a\n", "needs.lock": "a\n", ".gitignore": ".venv\n"})
     install = (
-        f"head -1 < /dev/tcp/127.0.0.1/{database} && cp needs.txt needs.lock && touch ~/.cache/warm "
-        "&& mkdir -p .venv/bin && for n in $(cat needs.txt); do ln -sf /bin/echo .venv/bin/tool-$n; done"
+        f"head -1 < /dev/tcp/127.0.0.1/{database} && cp needs.txt needs.lock && "
+        "touch ~/.cache/warm "
+        "&& mkdir -p .venv/bin && for n in $(cat needs.txt); "
+        "do ln -sf /bin/echo .venv/bin/tool-$n; done"
     )
     again = Use("mcp__graphlemon__run_setup", {})
     world.script.on(

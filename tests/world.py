@@ -179,11 +179,11 @@ class World:
                 process.kill()
 
 
-def wait_for(condition, what, seconds=150):
+def wait_for(condition, what, seconds=150, pause=0.05):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, f"Gave up waiting for {what}."
-        time.sleep(0.05)
+        time.sleep(pause)
     return found
 
 

@@ -39,10 +39,9 @@ def run_here(
     job = dg.build_reconstructable_job(
         "graphlemon_dagster.jobs.catalog", "job_for_run", (name,), {"_run_id": run_id}, "/"
     ).get_subset(op_selection=ops)
-    quiet = {**config, "loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
     placed = {**tags, ".dagster/repository": f"{REPOSITORY}@{LOCATION}"}
     origin = {"job_code_origin": job.get_python_origin()}
-    run = _create(instance, job.get_definition(), run_id, quiet, placed, ops, earlier, origin)
+    run = _create(instance, job.get_definition(), run_id, config, placed, ops, earlier, origin)
     return execute_run(job, run, instance)
 
 

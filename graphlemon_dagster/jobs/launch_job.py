@@ -8,12 +8,11 @@ from typing import Any
 import dagster as dg
 from pydantic import Field
 
-from graphlemon_dagster.core import summary
 from graphlemon_dagster.core.errors import BadInput, GraphlemonError
 from graphlemon_dagster.core.task import Task
 from graphlemon_dagster.jobs.tags import LOCATION, REPOSITORY, TASK_TAG, job_name
 from graphlemon_dagster.jobs.wiring import RESOURCES
-from graphlemon_dagster.resources.limits import GivenLimits
+from graphlemon_dagster.resources.limits import GivenLimits, LoopLimits
 from graphlemon_dagster.store.home import expanded
 from graphlemon_dagster.store.store import Store
 from graphlemon_dagster.work.launching import Launch, goal_from, prepare
@@ -53,13 +52,20 @@ def plain_failures() -> Iterator[None]:
         raise dg.Failure(str(error), allow_retries=False) from None
 
 
+def blank_form(fields: type[dg.Config], **first: str) -> dict[str, Any]:
+    """Every field at its default, so that the Launchpad shows what can be set."""
+    return {"config": {name: field.default for name, field in fields.model_fields.items()} | first}
+
+
 def link_to(context: dg.OpExecutionContext, task: Task) -> dg.Output[None]:
     context.instance.add_run_tags(context.run_id, {TASK_TAG: task.id})
-    facts = summary.brief(task)
+    context.log.info(
+        "The sensors take it from here. Its job, linked below, is listed in a few seconds."
+    )
     metadata: dict[str, Any] = {
         "task": task.id,
         "job": dg.MetadataValue.job(job_name(task.id), LOCATION, repository_name=REPOSITORY),
-        "status": facts["status"],
+        "status": task.status,
     }
     return dg.Output(None, metadata=metadata)
 
@@ -102,7 +108,10 @@ def _request(config: LaunchConfig, limits: GivenLimits) -> Launch:
 @dg.job(
     resource_defs=RESOURCES,
     executor_def=dg.in_process_executor,
-    config={"ops": {"launch": {"config": {"goal": "", "repo": ""}}}},
+    config={
+        "ops": {"launch": blank_form(LaunchConfig, goal="", repo="")},
+        "resources": {"loop_limits": blank_form(LoopLimits)},
+    },
 )
 def launch_task() -> None:
     """Start here: give a goal and a repository in the Launchpad, and get back a checked branch."""

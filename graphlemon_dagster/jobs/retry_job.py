@@ -68,9 +68,9 @@ def fix_skill(context: dg.OpExecutionContext) -> None:
     shop, diffs = workshop(context), {}
     for outcome in steps.fix_skills(shop):
         if isinstance(outcome, ev.SkillIterated):
-            context.log.info(f"Repaired {outcome.skill}: {outcome.summary}")
-            diff = fenced(repair_diff(shop.store, outcome), "diff")
-            diffs[outcome.skill] = dg.MetadataValue.md(diff)
+            diff = repair_diff(shop.store, outcome)
+            context.log.info(f"Repaired {outcome.skill}, on trial: {outcome.summary}\n{diff}")
+            diffs[outcome.skill] = dg.MetadataValue.md(fenced(diff, "diff"))
         else:
             context.log.warning(f"{outcome.skill} stays as it is: {outcome.reason}.")
     context.add_output_metadata(diffs)

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from graphlemon_dagster.core.errors import BadInput
 from graphlemon_dagster.core.task import Task
-from graphlemon_dagster.jobs.launch_job import link_to, plain_failures
+from graphlemon_dagster.jobs.launch_job import blank_form, link_to, plain_failures
 from graphlemon_dagster.jobs.tags import task_of
 from graphlemon_dagster.jobs.wiring import RESOURCES
 from graphlemon_dagster.store.store import Store
@@ -82,7 +82,7 @@ def _resumption(config: SteerConfig) -> steering.Resumption:
 @dg.job(
     resource_defs=RESOURCES,
     executor_def=dg.in_process_executor,
-    config={"ops": {"steer": {"config": {"task": "", "action": "resume"}}}},
+    config={"ops": {"steer": blank_form(SteerConfig, task="", action="resume")}},
 )
 def steer_task() -> None:
     """Resume, approve, send back, fork, pause, cancel or retire a task."""

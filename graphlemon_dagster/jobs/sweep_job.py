@@ -15,9 +15,15 @@ from graphlemon_dagster.core.names import TaskId
 from graphlemon_dagster.core.settings import Sweep
 from graphlemon_dagster.jobs.instance import open_instance
 from graphlemon_dagster.jobs.internals import run_here
-from graphlemon_dagster.jobs.wiring import RESOURCES
+from graphlemon_dagster.jobs.wiring import QUIET, RESOURCES
 from graphlemon_dagster.store.store import Store
 from graphlemon_dagster.work.sweeping import Sweeper, tasks_to_sweep
+
+_MEANINGS = {
+    "pass": "Its checks pass on the head of its base branch.",
+    "unmerged": "Its branch has not been merged yet, so there is nothing to guard.",
+    "error": "Its checks could not be run, which is no regression. ",
+}
 
 
 @dg.resource(required_resource_keys={"store"})
@@ -50,7 +56,7 @@ def sweep(
         yield dg.AssetCheckEvaluation(diff, SWEEP_CHECK, passed, facts)
     if not passed:
         raise dg.Failure(_regression(swept), metadata=facts, allow_retries=False)
-    context.log.log("WARNING" if swept.detail else "INFO", f"{swept.result} {swept.detail}")
+    context.log.log("WARNING" if swept.detail else "INFO", _MEANINGS[swept.result] + swept.detail)
     yield dg.Output(None, metadata=facts)
 
 
@@ -72,7 +78,9 @@ def sweep_now(store: Store) -> dict[TaskId, ev.TaskSwept]:
     """Run the job in this process. A task whose step broke off is an error, and not left out."""
     seen = {task: store.journal(task).read().seq for task in tasks_to_sweep(store)}
     with open_instance(store) as instance:
-        run_here(instance, validation_sweep.name, run_id := str(uuid.uuid4()), config={}, tags={})
+        run_here(
+            instance, validation_sweep.name, run_id := str(uuid.uuid4()), config=QUIET, tags={}
+        )
     detail = f"The sweep broke off. See Dagster's run {run_id}."
     broken = ev.TaskSwept(commit="", head=None, result="error", detail=detail)
     newest = {task: store.journal(task).read().last(ev.TaskSwept) for task in seen}

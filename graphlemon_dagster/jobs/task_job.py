@@ -17,6 +17,7 @@ from graphlemon_dagster.jobs.wiring import RESOURCES, WORKSHOP_RESOURCES, fail_i
 from graphlemon_dagster.work.markdown import fenced, plain
 from graphlemon_dagster.work.nodes import run_node
 
+_NOT_A_CRASH = "This is a judgment, and not a crash. The retry job decides what is sent back."
 _DUTIES = {
     "baseline": "Runs set-up and the tests on the base commit, before any spending.",
     "plan": "Plans its stage.",
@@ -63,16 +64,16 @@ def _input(node: NodeId) -> str:
 
 def _op(node: Node) -> dg.OpDefinition:
     duty = _DUTIES.get(node.kind) or headline(node.prompt, 200)
-    who = f"{node.role}: {node.skill}" if node.skill else node.role
+    who = " · ".join(filter(None, (node.role, node.skill))) if node.calls_model else "engine"
 
     @dg.op(
         name=safe_name(node.id),
-        description=plain(f"{who}. {duty}" if node.calls_model else duty),
+        description=plain(duty),
         ins={_input(other): dg.In(dg.Nothing) for other in node.depends_on},
         out=dg.Out(dg.Nothing, is_required=False),
         required_resource_keys=WORKSHOP_RESOURCES,
         pool=CLAUDE_POOL if node.calls_model else None,
-        tags={"kind": node.role or "engine", "node": node.id, "skill": node.skill or ""},
+        tags={"kind": who, "node": node.id},
     )
     def step(context: dg.OpExecutionContext) -> Iterator[Any]:
         yield from _run(context, node.id)
@@ -91,7 +92,7 @@ def _run(context: dg.OpExecutionContext, node: NodeId) -> Iterator[Any]:
         if may_run(task, node):
             context.log.warning(f"Rejected, and tried again: {feedback}")
             raise dg.RetryRequested(max_retries=context.retry_number + 1)
-        raise dg.Failure(f"Rejected: {feedback}", allow_retries=False)
+        raise dg.Failure(f"Rejected: {feedback}\n\n{_NOT_A_CRASH}", allow_retries=False)
     if node in task.freshness.settled:
         yield dg.Output(None, metadata=_metadata(task, node, ran=judgment is not None))
     elif node in task.freshness.current:

@@ -16,6 +16,8 @@ from graphlemon_dagster.resources.worktree import WorktreeResource
 from graphlemon_dagster.work.workshop import Workshop
 
 WORKSHOP_RESOURCES = {"store", "claude", "skills", "loop_limits"}
+# Everything still reaches the event log, and so the UI.
+QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 RESOURCES: dict[str, Any] = {
     "store": StoreResource(),
@@ -41,8 +43,9 @@ def workshop(context: dg.OpExecutionContext) -> Workshop:
     return Workshop(given.store, journal, given.claude, given.skills, limits, log)
 
 
-def limits_config(task: Task) -> dict[str, Any]:
-    return {"resources": {"loop_limits": {"config": task.settings.loop_limits.model_dump()}}}
+def run_config(task: Task) -> dict[str, Any]:
+    limits = task.settings.loop_limits.model_dump()
+    return {"resources": {"loop_limits": {"config": limits}}, **QUIET}
 
 
 def fail_if_stopped(task: Task) -> None:

@@ -1,6 +1,7 @@
 """What holds for any graph, any rejections, and a crash between any two appends."""
 
 from collections import Counter
+from itertools import pairwise
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -64,7 +65,7 @@ def test_an_accepted_node_runs_again_only_if_it_was_sent_back_or_its_inputs_chan
     task = unlucky(graph, by_hand, chance).task
     for node_id, attempts in task.attempts.items():
         sent_back = [loop.seq for loop in task.all(ev.LoopBackTriggered) if node_id in loop.targets]
-        for earlier, later in zip(attempts, attempts[1:], strict=False):
+        for earlier, later in pairwise(attempts):
             if earlier.judgment and earlier.judgment.ok:
                 asked = any(earlier.started.seq < seq < later.started.seq for seq in sent_back)
                 assert asked or earlier.started.fingerprint != later.started.fingerprint
