@@ -6,12 +6,11 @@ import signal
 import pytest
 from hypothesis import HealthCheck, settings
 
-from graphlemon_dagster.rehearsal.api import scripted_api
 from graphlemon_dagster.rehearsal.script import Script
 from graphlemon_dagster.sandbox.environment import NETWORK, inherited
 from graphlemon_dagster.sandbox.jail import NoSandbox, require_sandbox
 from tests.servers import running_postgres
-from tests.world import World
+from tests.world import World, scratch_environment
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[*HealthCheck]
@@ -30,27 +29,12 @@ def script():
 
 @pytest.fixture(autouse=True)
 def clean_environment(request, tmp_path, script):
-    """Nothing is inherited but PATH, so no credential or endpoint of the machine's can be used."""
     if request.node.get_closest_marker("live"):
         yield
         return
-    before = dict(os.environ)
     handlers = {n: signal.getsignal(n) for n in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)}
-    (tmp_path / "user").mkdir()
-    with scripted_api(script) as endpoint:
-        os.environ.clear()
-        os.environ.update(
-            endpoint,
-            PATH=os.pathsep.join(p for p in before["PATH"].split(os.pathsep) if "shims" not in p),
-            HOME=str(tmp_path / "user"),
-            LANG="C.UTF-8",
-            GRAPHLEMON_HOME=str(tmp_path / "home"),
-            GIT_CONFIG_NOSYSTEM="1",
-            DAGSTER_DISABLE_TELEMETRY="1",
-        )
+    with scratch_environment(tmp_path, script):
         yield
-    os.environ.clear()
-    os.environ.update(before)
     for number, handler in handlers.items():
         signal.signal(number, handler)
 

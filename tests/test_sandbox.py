@@ -190,7 +190,8 @@ def test_a_full_disk_blocks_the_task_and_corrupts_nothing(world):
     fill = f"{DOUBLE}; cat /dev/zero > {world.home}/filler"
     world.script.on("work", "coder.double", work(fill), work(DOUBLE))
     steps = (
-        f'cp {world.root}/settings $GRAPHLEMON_HOME/graphlemon.toml; "$@" > {world.root}/full; echo $?; '
+        f"cp {world.root}/settings $GRAPHLEMON_HOME/graphlemon.toml; "
+        f'"$@" > {world.root}/full; echo $?; '
         f"rm $GRAPHLEMON_HOME/filler; {COMMAND} resume add > /dev/null; echo $?"
     )
     (world.home / "graphlemon.toml").rename(world.root / "settings")

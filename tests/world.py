@@ -7,9 +7,10 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from collections import Counter
-from contextlib import redirect_stderr, redirect_stdout, suppress
+from contextlib import chdir, closing, contextmanager, redirect_stderr, redirect_stdout, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,11 +18,50 @@ import psutil
 import tomlkit
 
 from graphlemon_dagster.cli.main import main
+from graphlemon_dagster.rehearsal.api import scripted_api
+from graphlemon_dagster.rehearsal.script import Script
 from graphlemon_dagster.store.store import open_store
 from tests import team
 
 COMMAND = str(Path(sys.executable).with_name("graphlemon"))
 PROJECT = Path(__file__).parent.parent
+
+
+@contextmanager
+def scratch_environment(root, script):
+    """Nothing is inherited but PATH, so no credential or endpoint of the machine's can be used."""
+    before = dict(os.environ)
+    (root / "user").mkdir()
+    with scripted_api(script) as endpoint:
+        os.environ.clear()
+        os.environ.update(
+            endpoint,
+            # A version manager's shims are slow, and look for their settings in HOME.
+            PATH=os.pathsep.join(p for p in before["PATH"].split(os.pathsep) if "shims" not in p),
+            HOME=str(root / "user"),
+            LANG="C.UTF-8",
+            GRAPHLEMON_HOME=str(root / "home"),
+            GIT_CONFIG_NOSYSTEM="1",
+            DAGSTER_DISABLE_TELEMETRY="1",
+        )
+        try:
+            yield
+        finally:
+            os.environ.clear()
+            os.environ.update(before)
+
+
+@contextmanager
+def scratch_world(script=None, sandboxed=False):
+    """A world for a script that runs outside pytest."""
+    script = script or Script()
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        scratch_environment(Path(folder), script),
+        closing(World(Path(folder), script, sandboxed)) as world,
+        chdir(world.repo),
+    ):
+        yield world
 
 
 @dataclass
@@ -135,8 +175,8 @@ class World:
         self._started.append(process)
         return process
 
-    def finish(self, process):
-        code, log = process.wait(180), self.root / f"process-{self._started.index(process)}"
+    def finish(self, process, seconds=180):
+        code, log = process.wait(seconds), self.root / f"process-{self._started.index(process)}"
         return Outcome(code, *(log.with_suffix(end).read_text() for end in (".out", ".err")))
 
     # What happened

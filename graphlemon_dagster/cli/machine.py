@@ -24,7 +24,9 @@ def init(
 
     (home := Home.current()).create()
     flags = {"setup_command": setup_command, "test_command": test_command}
-    done = onboard(home, repo, {name: value for name, value in flags.items() if value}, say)
+    done = onboard(
+        home, repo, {name: value for name, value in flags.items() if value is not None}, say
+    )
     lines = [f"Wrote {done.file}." if done.settings else f"{done.file} is left as it is."]
     if done.problem:
         lines += [done.problem, "Edit the file, and run `graphlemon init` again to try it."]

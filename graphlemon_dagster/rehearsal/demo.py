@@ -13,6 +13,7 @@ from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core.settings import TaskSettings
 from graphlemon_dagster.rehearsal import story
 from graphlemon_dagster.rehearsal.api import scripted_api
+from graphlemon_dagster.rehearsal.script import Script
 from graphlemon_dagster.sandbox.environment import NETWORK, inherited
 from graphlemon_dagster.sandbox.jail import NoSandbox, require_sandbox
 from graphlemon_dagster.store.store import Store, open_store
@@ -30,7 +31,10 @@ def staged_demo(say: Say) -> Iterator[tuple[Store, ev.TaskLaunched]]:
     require_git()
     store = open_store()
     say("The model is scripted, so no key is used. claude, git and Dagster are real.")
-    with scripted_api(story.story()) as endpoint, tempfile.TemporaryDirectory() as claude_home:
+    with (
+        scripted_api(story.story(Script())) as endpoint,
+        tempfile.TemporaryDirectory() as claude_home,
+    ):
         _replace_environment(endpoint | {"CLAUDE_CONFIG_DIR": claude_home})
         flags = _settings(store, say)
         limits = flags.pop("loop_limits")

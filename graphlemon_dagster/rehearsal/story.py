@@ -94,8 +94,7 @@ _DIAGNOSES = {
 }
 
 
-def story() -> Script:
-    script = Script()
+def story(script: Script) -> Script:
     _plan(script)
     _work(script)
     for juror in JURORS:

@@ -26,7 +26,6 @@ _CACHES = {
     "PIP_CACHE_DIR": "pip",
     "UV_CACHE_DIR": "uv",
     "npm_config_cache": "npm",
-    "npm_config_store_dir": "pnpm",
     "YARN_CACHE_FOLDER": "yarn",
     "CARGO_HOME": "cargo",
     "GOCACHE": "go-build",

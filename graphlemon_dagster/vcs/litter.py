@@ -5,7 +5,8 @@ from pathlib import Path, PurePosixPath
 
 _CACHES = frozenset(
     {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".tox", ".nox"}
-    | {".venv", "node_modules", ".gradle", ".eslintcache", ".coverage", ".DS_Store"}
+    | {".venv", "node_modules", ".gradle", ".eslintcache", ".DS_Store"}
+    | {".coverage", "coverage.xml", "htmlcov", ".nyc_output"}
 )
 _CACHE_SUFFIXES = (".pyc", ".egg-info")
 _CACHE_MARKERS = ("pyvenv.cfg", "CACHEDIR.TAG")
@@ -43,5 +44,5 @@ class Litter:
         return self._verdicts[path]
 
     def _is_placeholder(self, path: PurePosixPath) -> bool:
-        is_empty = (self._tree / path).lstat().st_size == 0
-        return path.parts[0] in _PLACEHOLDERS and (is_empty or path.name == ".cc-writes")
+        on_disk = self._tree / path
+        return path.parts[0] in _PLACEHOLDERS and (on_disk.is_dir() or not on_disk.lstat().st_size)

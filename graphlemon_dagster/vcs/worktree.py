@@ -14,7 +14,7 @@ from graphlemon_dagster.vcs.clone import Clone
 from graphlemon_dagster.vcs.git import Git, printable
 from graphlemon_dagster.vcs.litter import Litter
 
-MANY_FILES = 10
+MANY_FILES = 4
 
 
 class Ledger(Value):

@@ -5,8 +5,8 @@ from graphlemon_dagster.core.graph import Node
 from graphlemon_dagster.core.names import digest
 from graphlemon_dagster.core.reports import Baseline, Result, judge_tests
 from graphlemon_dagster.core.task import Task
-from graphlemon_dagster.work.bench import Bench, Site
-from graphlemon_dagster.work.checks import OwnCheck, conditions, on_base, run_tests
+from graphlemon_dagster.work.bench import Bench
+from graphlemon_dagster.work.checks import OwnCheck, conditions, on_base, run_on_base, run_tests
 from graphlemon_dagster.work.installing import set_up_base
 from graphlemon_dagster.work.products import Product
 from graphlemon_dagster.work.workshop import Workshop
@@ -17,7 +17,7 @@ def measure(shop: Workshop, _: Node) -> Product:
     key = digest("baseline", conditions(shop.site, task.launch.base_commit))
     found = shop.store.recall(key, Baseline)
     if not found or _objection(task, found.tests):
-        found = _measure(shop.site, task.launch.base_commit)
+        found = _measure(shop)
         if objection := _objection(task, found.tests):
             raise Blocked(objection)
         shop.store.remember(key, found)
@@ -35,11 +35,15 @@ def try_commands(bench: Bench) -> Baseline:
     return Baseline(tests=tests, litter=tuple(sorted(litter)))
 
 
-def _measure(site: Site, commit: str) -> Baseline:
-    if not site.settings.setup_command and not site.settings.test_command:
+def _measure(shop: Workshop) -> Baseline:
+    task = shop.task
+    if not task.settings.setup_command and not task.settings.test_command:
         return Baseline()
-    with site.bench("baseline", commit) as bench:
-        return try_commands(bench)
+    with shop.site.bench("baseline", task.launch.base_commit) as bench:
+        found = try_commands(bench)
+        if task.terms.check:  # while a worktree is set up for it
+            run_on_base(shop, bench, OwnCheck(task.terms.check))
+        return found
 
 
 def _objection(task: Task, tests: Result | None) -> str | None:

@@ -127,16 +127,22 @@ def run_check(bench: Bench, check: Check) -> CheckReport:
 
 def on_base(shop: Workshop, checks: Sequence[OwnCheck | Script]) -> list[Result]:
     """Each check's result on the base commit. A task runs each there once."""
-    base = shop.task.launch.base_commit
-    keys = [digest(shop.task.id, conditions(shop.site, base), essence(check)) for check in checks]
-    results = {key: known for key in keys if (known := shop.store.recall(key, Result))}
-    if missing := {k: check for k, check in zip(keys, checks, strict=True) if k not in results}:
-        with shop.site.bench(f"base-{min(missing)[:8]}", base) as bench:
-            set_up_base(bench)
-            for key, check in missing.items():
-                results[key] = check.run(bench)
-                shop.store.remember(key, results[key])
-    return [results[key] for key in keys]
+    known = [shop.store.recall(_base_key(shop, check), Result) for check in checks]
+    if all(known):
+        return [result for result in known if result]
+    name = f"base-{_base_key(shop, checks[0])[:8]}"
+    with shop.site.bench(name, shop.task.launch.base_commit) as bench:
+        set_up_base(bench)
+        return [r or run_on_base(shop, bench, c) for r, c in zip(known, checks, strict=True)]
+
+
+def run_on_base(shop: Workshop, bench: Bench, check: OwnCheck | Script) -> Result:
+    shop.store.remember(_base_key(shop, check), result := check.run(bench))
+    return result
+
+
+def _base_key(shop: Workshop, check: Check) -> str:
+    return digest(shop.task.id, conditions(shop.site, shop.task.launch.base_commit), essence(check))
 
 
 def conditions(site: Site, commit: str) -> str:

@@ -9,6 +9,7 @@ import tomlkit
 
 from graphlemon_dagster.core.errors import BadInput, Blocked
 from graphlemon_dagster.core.reports import judge_tests
+from graphlemon_dagster.core.settings import TaskSettings
 from graphlemon_dagster.store.files import MOST_SETTINGS_BYTES, read_text, task_settings
 from graphlemon_dagster.store.home import SETTINGS_FILE, Home
 from graphlemon_dagster.vcs.checkout import Checkout
@@ -33,9 +34,7 @@ def onboard(
     checkout = Checkout.containing(repo)
     clone, file = private_clone(home, checkout), checkout.root / SETTINGS_FILE
     commit, current = clone.pin("HEAD"), task_settings(home, checkout.root, given)[0]
-    chosen = (
-        given if current.test_command else _proposed(checkout.root, current.setup_command) | given
-    )
+    chosen = _proposed(checkout.root, current) | given
 
     def problem_with(commands: dict[str, str]) -> str | None:
         settings = task_settings(home, checkout.root, commands)[0]
@@ -58,14 +57,18 @@ def onboard(
     return Onboarding(file, chosen, problem)
 
 
-def _proposed(root: Path, own_set_up: str | None) -> dict[str, str]:
-    if not (commands := propose(root)):
+def _proposed(root: Path, current: TaskSettings) -> dict[str, str]:
+    """For the commands that are not set. An empty one is set: it says that none is wanted."""
+    set_up, tests = propose(root) or (None, None)
+    if not (tests or current.test_command):
         raise BadInput(
             f"Nothing in {root} says how its tests run. "
             "Give --test-command, and --setup-command if they need an install."
         )
-    set_up = {"setup_command": commands[0]} if commands[0] and not own_set_up else {}
-    return set_up | {"test_command": commands[1]}
+    proposal = {"setup_command": set_up, "test_command": tests}
+    return {
+        name: text for name, text in proposal.items() if text and getattr(current, name) is None
+    }
 
 
 def _problem(site: Site, commit: str) -> str | None:

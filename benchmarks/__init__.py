@@ -1,0 +1,1 @@
+"""Measurements of the installed command, with the real `claude` and a scripted model."""

@@ -1,0 +1,20 @@
+"""python -m benchmarks [PART] [MEASURE ...] prints Markdown tables."""
+
+import argparse
+
+from benchmarks import soak, targets, wide
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks")
+parser.add_argument(
+    "part", nargs="?", default="targets", choices=["targets", "wide", "prompts", "kills", "crowd"]
+)
+parser.add_argument("only", nargs="*", help="the functions to measure, in targets.py or wide.py")
+parser.add_argument("--no-sandbox", action="store_true", help="leave out the sandboxed column")
+given = parser.parse_intermixed_args()
+{
+    "targets": lambda: targets.measure(given.only, (False,) if given.no_sandbox else (False, True)),
+    "wide": lambda: wide.measure(given.only),
+    "prompts": wide.prompt_sizes,
+    "kills": soak.kills,
+    "crowd": soak.crowd,
+}[given.part]()

@@ -1,0 +1,108 @@
+"""Long runs that no CI has time for: random kills, and many tasks at once."""
+
+import os
+import random
+import signal
+import time
+from collections import Counter
+from contextlib import suppress
+
+import psutil
+
+from graphlemon_dagster.core import events as ev
+from graphlemon_dagster.store.store import open_store
+from tests import team
+from tests.browser import Ui
+from tests.servers import running_postgres
+from tests.team import DOUBLE, WRONG_DOUBLE, node, work
+from tests.world import scratch_world, wait_for
+
+LESSON = "Try it first."
+
+
+def kills(wanted=100, seed=1):
+    """Tasks that loop and repair a Skill, each killed and resumed until it is done."""
+    chance, killed, tasks = random.Random(seed), 0, 0
+    while killed < wanted:
+        with scratch_world(sandboxed=True) as world:
+            killed += _killed_until_done(world, chance)
+            tasks += 1
+    print(
+        f"{killed} kills over {tasks} tasks: all delivered, no process was left, "
+        "no answer bought twice."
+    )
+
+
+def _killed_until_done(world, chance):
+    world.script.on(
+        "work", "coder.double", lambda call: work(DOUBLE if LESSON in call.system else WRONG_DOUBLE)
+    )
+    world.script.on("fix-skill", "*", team.lesson(LESSON))
+    team.jury(world.script, team.blame("coder.double", "skill_defect"))
+    task, killed = world.run("--detach").json()["task"], 0
+    while world.task().status != "done":
+        process = _at_work(world, task)
+        time.sleep(chance.uniform(0, 2))
+        if process.poll() is None:
+            os.killpg(process.pid, signal.SIGKILL)
+            killed += 1
+        assert process.wait() in (0, -signal.SIGKILL), world.finish(process)
+        wait_for(lambda: not world.processes(), "every process to end", 20)
+    shown = world.ask("resume", task).json()
+    answers = Counter(end.purpose for end in world.task().all(ev.CallEnded) if end.answer)
+    assert len(answers) == 15 and set(answers.values()) == {1}, answers
+    assert len(shown["loops"]) == 1 and world.branches() == [shown["branch"]]
+    assert (
+        world.changed(shown) == {"double.sh", "square.sh"}
+        and LESSON in world.cli("skills", "diff").out
+    )
+    return killed
+
+
+def _at_work(world, task):
+    """Returns once a run has begun, since a kill during the imports would prove little."""
+    runs, process = world.task().all(ev.RunStarted), world.start("resume", task)
+    wait_for(lambda: world.task().all(ev.RunStarted) != runs or process.poll() is not None, "a run")
+    return process
+
+
+def crowd(tasks=20):
+    with running_postgres() as postgres:
+        for name, settings in (
+            ("SQLite", {}),
+            ("Postgres", {"database_url": postgres.new_database()}),
+        ):
+            with scratch_world(sandboxed=True) as world:
+                world.settings(max_active_tasks=4, **settings)
+                print(f"{name}: {_crowd(world, tasks)}", flush=True)
+
+
+def _crowd(world, tasks):
+    for _ in range(tasks):
+        world.ask(*world.small(node("double"), node("square")), "--detach").json()
+    ui, began, descriptors = Ui(world), time.monotonic(), []
+    while open_store().due():
+        world.ask("list").json()
+        descriptors.append(_descriptors(world))
+        time.sleep(1)
+    taken = time.monotonic() - began
+    ui.process.terminate()
+    world.finish(ui.process)
+    finished = list(open_store().tasks())
+    errors = [run.error for task in finished for run in task.all(ev.RunEnded) if run.error]
+    assert len(world.branches()) == tasks and not errors, errors
+    assert "locked" not in (world.home / "dagster.log").read_text()
+    third = len(descriptors) // 3
+    first, last = max(descriptors[:third]), max(descriptors[-third:])
+    return (
+        f"{tasks} tasks delivered in {taken:.0f} s with no error. The most descriptors in one "
+        f"process: {first} in the first third, {last} in the last."
+    )
+
+
+def _descriptors(world):
+    counts = []
+    for process in world.processes():
+        with suppress(psutil.Error):
+            counts.append(process.num_fds())
+    return max(counts)

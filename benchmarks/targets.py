@@ -1,0 +1,176 @@
+"""The targets, as ratios to a floor that is measured in the same run."""
+
+import os
+import signal
+import statistics
+import sys
+import time
+from collections import Counter
+
+import psutil
+
+from benchmarks import floor
+from benchmarks.tools import (
+    command,
+    each_node_writes_a_file,
+    gaps,
+    print_header,
+    print_row,
+    seconds,
+    stock_the_store,
+)
+from tests.browser import Ui
+from tests.team import node, work
+from tests.world import scratch_world, wait_for
+
+LOAD_AND_TICK = """
+import time, dagster as dg
+began = time.perf_counter()
+from graphlemon_dagster.definitions import graphlemon
+graphlemon.get_all_jobs()
+loaded = time.perf_counter()
+from graphlemon_dagster.sensors import listing, rejections, rounds
+from graphlemon_dagster.store.store import open_store
+store, instance = open_store(), dg.DagsterInstance.ephemeral()
+ticking = time.perf_counter()
+for _ in range(200):
+    rounds.reconcile(None, store, {}), rejections.due_requests(store, instance)
+    listing.listing_version(store)
+print(loaded - began, time.perf_counter() - ticking)
+"""
+
+
+def chain(length):
+    return [node(f"n{n}", *[f"n{n - 1}"][:n]) for n in range(length)]
+
+
+def redo_calls(world):
+    siblings = [f"n{number}" for number in range(8)]
+    command(*world.small(*map(node, siblings), node("last", *siblings), check="test -e last.txt"))
+    before = len(world.calls("work"))
+    command("send-back", world.task().id, "--node", "n3", "--feedback", "Again.")
+    return len(world.calls("work")) - before
+
+
+def repeated_after_a_crash(world):
+    world.script.on("work", "coder.n3", work("sleep 300"), work("touch n3.txt"))
+    process = world.start(*world.small(*chain(5), check="test -e n4.txt"))
+    wait_for(lambda: world.calls("work", "coder.n3"), "the fourth call")
+    os.killpg(process.pid, signal.SIGKILL)
+    command("resume", world.task().id)
+    counts = Counter(call.node for call in world.calls() if call.node != "coder.n3")
+    return counts.total() - len(counts)
+
+
+def time_per_node(world):
+    command(*world.small(*chain(30), check="test -e n0.txt"))
+    return statistics.median(gaps(world.calls("work")))
+
+
+def uneven_graph(world):
+    each_node_writes_a_file(world, floor.UNEVEN)
+    nodes = node("slow"), node("a"), node("b", "a"), node("c", "b"), node("join", "slow", "c")
+    command(*world.small(*nodes, check="test -e join.txt"))
+    return sum(gaps(world.calls("work")))
+
+
+def late_against_early(world):
+    command(*world.small(*chain(500), check="test -e n0.txt"), "--budget", 1000)
+    between = gaps(world.calls("work"))
+    return statistics.median(between[-20:]) / statistics.median(between[:20])
+
+
+def one_node(world):
+    command(*world.small())  # the first run also makes the store and the clone
+    return seconds(lambda: command(*world.small()), 5)
+
+
+def through_the_sensors(world):
+    def launch_to_branch():
+        branches = len(world.branches())
+        command(*world.small(), "--detach")
+        wait_for(lambda: len(world.branches()) > branches, "the branch", pause=0.1)
+
+    ui, taken = Ui(world), []
+    for number in range(5):
+        time.sleep(15 + number)  # past the last reload, and at another phase of the daemon's tick
+        taken.append(seconds(launch_to_branch))
+    ui.process.terminate()
+    world.finish(ui.process)
+    return statistics.median(taken)
+
+
+def reading(world):
+    command(*world.small())
+    task = world.task().id
+    stock_the_store(world, 1000)
+    return max(seconds(lambda: command("list"), 7), seconds(lambda: command("show", task), 7))
+
+
+def help_text(_):
+    return seconds(lambda: command("--help"), 7)
+
+
+def growth_with_tasks(world):
+    def measured(total):
+        stock_the_store(world, total)
+        runs = [
+            world.finish(world.start("-c", LOAD_AND_TICK, command=sys.executable)) for _ in range(5)
+        ]
+        return [statistics.median(float(run.out.split()[part]) for run in runs) for part in (0, 1)]
+
+    command(*world.small())
+    return max(many / few for few, many in zip(measured(100), measured(1000), strict=True))
+
+
+def memory(world):
+    each_node_writes_a_file(world, dict.fromkeys("abcd", 4))
+    process = world.start(*world.small(*map(node, "abcd"), check="test -e a.txt"))
+    wait_for(lambda: len(world.calls()) == 4, "four calls")
+    engine = psutil.Process(process.pid)
+    # Each supervisor's own pages. The interpreter's are the engine's too, and count once.
+    used = engine.memory_info().rss + sum(
+        child.memory_full_info().uss for child in engine.children()
+    )
+    world.finish(process)
+    return used / 1e6
+
+
+# What is measured, how, its unit, what it must reach, and the goal.
+ROWS = [
+    ("Work calls to redo one of 8 siblings and their dependent", redo_calls, "", 2, 2),
+    ("Accepted calls repeated after a crash", repeated_after_a_crash, "", 0, 0),
+    ("Time per node in a chain", time_per_node, "U", 1.4, 1.2),
+    ("Uneven graph, first call to last", uneven_graph, "× floor", 1.08, 1.04),
+    ("The 500th node of a chain against the 10th", late_against_early, "×", 1.25, 1.1),
+    ("A one-node task with `--plan` and `--check`, whole command", one_node, "U", 15, 10),
+    ("The same through the sensors, launch to branch", through_the_sensors, "U", 60, 30),
+    ("The slower of `list` and `show`, with 1,000 stored tasks", reading, "U", 2.5, 2),
+    ("`--help`", help_text, "U", 2, 1),
+    (
+        "Loading the definitions, or a sensor's look, at 1,000 tasks against 100",
+        growth_with_tasks,
+        "×",
+        1.5,
+        1.1,
+    ),
+    ("The engine's memory with four calls in flight", memory, "MB", 250, 180),
+]
+
+
+def measure(only=(), modes=(False, True)):
+    rows = [row for row in ROWS if not only or row[1].__name__ in only]
+    floors = {"U": floor.time_per_node()}
+    print(f"U, the floor's time per node, is {floors['U']:.3f} s.")
+    if any(row[2] == "× floor" for row in rows):
+        floors["× floor"] = floor.uneven_graph()
+        print(f"The floor takes {floors['× floor']:.2f} s over the uneven graph.")
+    print_header("Measure", "Must", "Goal", *(f"Sandbox {'on' if on else 'off'}" for on in modes))
+    for title, how, unit, *targets in rows:
+        values = []
+        for sandboxed in modes:
+            with scratch_world(sandboxed=sandboxed) as world:
+                world.settings(daily_budget_usd=10_000)
+                each_node_writes_a_file(world)
+                values.append(how(world) / floors.get(unit, 1))
+        print_row(title, *(f"{value:.3g} {unit}".strip() for value in (*targets, *values)))

@@ -1,0 +1,177 @@
+"""Each interface on a usual input and on ten times that. No cost should grow faster."""
+
+import os
+import time
+
+from benchmarks.targets import chain
+from benchmarks.tools import (
+    command,
+    each_node_writes_a_file,
+    print_header,
+    print_row,
+    seconds,
+    stock_the_store,
+)
+from graphlemon_dagster.jobs.tags import job_name
+from graphlemon_dagster.rehearsal import story
+from graphlemon_dagster.rehearsal.script import Script
+from tests import team
+from tests.browser import Ui
+from tests.team import node, work
+from tests.world import COMMAND, scratch_world
+
+
+def timed(world, *args):
+    """Seconds, and the peak memory of the command or of any one process below it."""
+    began, process = time.perf_counter(), world.start(*args, command=COMMAND)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    assert world.finish(process).code in (0, 1, 3), world.finish(process)
+    return f"{time.perf_counter() - began:.2f} s, {usage.ru_maxrss / 1024:.0f} MB"
+
+
+def side_by_side(world, size):
+    nodes = [node(f"n{number}") for number in range(size)]
+    yield "`run`, nodes side by side", timed(world, *world.small(*nodes, check="test -e n0.txt"))
+    task = world.task().id
+    yield "`fork` of one of them", timed(world, "fork", task, "n1")
+    yield "`show` of that graph", timed(world, "show", task)
+
+
+def in_a_chain(world, size):
+    yield (
+        "`run`, nodes in a chain",
+        timed(world, *world.small(*chain(size), check="test -e n0.txt")),
+    )
+
+
+def looping(world, loops):
+    world.settings(loop_limits={"default": loops})
+    world.script.on(
+        "judge",
+        "*",
+        *(team.reject(f"Complaint {n}. " + "It needs work. " * 30) for n in range(loops + 1)),
+        team.OK,
+    )
+    check = node("check", "impl", **team.JUDGED, on_fail={"action": "loop_back"})
+    return world.small(
+        node("impl"),
+        check,
+        edges=[team.edge("check", "impl", "on_failure")],
+        check="test -e impl.txt",
+    )
+
+
+def loop_backs(world, size):
+    yield "`run`, loop-backs", timed(world, *looping(world, size))
+    task = world.task().id
+    yield "`resume` after them", timed(world, "resume", task, "--extra-loops", 1)
+    for name in ("report", "logs"):
+        yield f"`{name}` of them", timed(world, name, task)
+
+
+def many_files(world, size):
+    for number in range(size):
+        (folder := world.repo / f"folder{number // 50}").mkdir(exist_ok=True)
+        (folder / f"{number}.txt").write_text(f"File {number}\n" * 100)
+    world.git("add", "-A")
+    world.git("commit", "-qm", "Many files")
+    yield "`run` of one node, files in the repository", timed(world, *world.small())
+
+
+def large_diff(world, kilobytes):
+    world.script.on(
+        "work", "coder.double", work(team.DOUBLE, f"seq -f '%098g' {kilobytes * 10} > large.txt")
+    )
+    yield "`run` of one node, kB of diff", timed(world, *world.small())
+    yield "`export` of it", timed(world, "export", world.task().id)
+
+
+def sweep(world, size):
+    world.run().json()
+    world.git("merge", *world.branches())
+    stock_the_store(world, size)
+    yield "`sweep`, tasks that share their checks", timed(world, "sweep")
+
+
+def stored_tasks(world, size):
+    world.run().json()
+    stock_the_store(world, size)
+    for args in (
+        ["list"],
+        ["stats"],
+        ["doctor"],
+        ["gc"],
+        ["skills", "list"],
+        ["run", "A goal", "--detach"],
+    ):
+        yield f"`{' '.join(args).replace(' A goal', '')}`, stored tasks", timed(world, *args)
+    command("cancel", world.task().id)
+    began, ui = time.perf_counter(), Ui(world)
+    yield "`up`, until its jobs are listed", f"{time.perf_counter() - began:.1f} s"
+    task = world.ask("list", "--status", "done").json()[0]["task"]
+    with ui.page() as page:
+
+        def lineage():
+            page.goto(f"/assets/{task}/code_diff?view=lineage&lineageScope=upstream")
+            page.get_by_text("sdd", exact=True).first.wait_for()
+
+        yield "The lineage page", f"{seconds(lineage):.1f} s"
+    config = {"ops": {"launch": {"config": {"goal": "A goal", "repo": str(world.repo)}}}}
+    yield (
+        "The UI's launch, until its run ends",
+        f"{seconds(lambda: ui.outcome(ui.launch('launch_task', config))):.1f} s",
+    )
+    assert job_name(task) in ui.jobs()
+    ui.process.terminate()
+    world.finish(ui.process)
+
+
+CASES = {
+    side_by_side: 50,
+    in_a_chain: 50,
+    loop_backs: 5,
+    many_files: 2000,
+    large_diff: 500,
+    sweep: 20,
+    stored_tasks: 100,
+}
+
+
+def measure(only=()):
+    print_header("Measure, with the sandbox off", "Sizes", "Usual", "Ten times that")
+    for case, size in CASES.items():
+        if only and case.__name__ not in only:
+            continue
+        results = []
+        for scaled in (size, size * 10):
+            with scratch_world() as world:
+                world.settings(daily_budget_usd=10_000, budget_usd=1000)
+                each_node_writes_a_file(world)
+                results.append(dict(case(world, scaled)))
+        for title, usual in results[0].items():
+            print_row(title, f"{size:,} and {size * 10:,}", usual, results[1][title])
+
+
+def prompt_sizes():
+    """The largest prompt of each kind, as the API receives it, with Claude Code's own part."""
+    print_header("Task", "Call", "Calls", "System prompt, kB", "Message, kB")
+    with scratch_world(script := Script(), sandboxed=True) as world:
+        world.commit(story.REPOSITORY)
+        story.story(script)
+        command("run", story.GOAL, "--test-command", story.TEST_COMMAND)
+        _print_sizes("The demo", world)
+    with scratch_world(sandboxed=True) as world:
+        each_node_writes_a_file(world)
+        command(*looping(world, 10), codes=(3,))
+        _print_sizes("Ten loop-backs", world)
+
+
+def _print_sizes(title, world):
+    for kind in dict.fromkeys(call.kind for call in world.calls()):
+        calls = world.calls(kind)
+        sizes = (
+            max(len(getattr(call, part).encode()) for call in calls)
+            for part in ("system", "prompt")
+        )
+        print_row(title, f"`{kind}`", len(calls), *(f"{size / 1000:.1f}" for size in sizes))
