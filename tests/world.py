@@ -17,7 +17,7 @@ from pathlib import Path
 import psutil
 import tomlkit
 
-from graphlemon_dagster.cli.main import main
+from graphlemon_dagster.cli.main import execute
 from graphlemon_dagster.rehearsal.api import scripted_api
 from graphlemon_dagster.rehearsal.script import Script
 from graphlemon_dagster.store.store import open_store
@@ -139,7 +139,7 @@ class World:
         out, err = io.StringIO(), io.StringIO()
         with redirect_stdout(out), redirect_stderr(err):
             try:
-                main([*map(str, args)])
+                execute([*map(str, args)])
             except SystemExit as exit:
                 return Outcome(exit.code or 0, out.getvalue(), err.getvalue())
         raise AssertionError("the command did not exit")

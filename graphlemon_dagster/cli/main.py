@@ -3,6 +3,8 @@
 Each command imports what it needs when it runs, so that `--help` and `list` never load Dagster.
 """
 
+import atexit
+import gc
 import re
 import sys
 
@@ -41,8 +43,15 @@ def _options(
     pass
 
 
-def main(argv: list[str] | None = None) -> None:
-    words = sys.argv[1:] if argv is None else argv
+def main() -> None:
+    # Nearly all that the imports make lives to the end. Left as it is, the collector would
+    # walk it again and again, and once more on the way out: a third of a small task's time.
+    gc.set_threshold(200_000, 20, 100)
+    atexit.register(gc.freeze)
+    execute(sys.argv[1:])
+
+
+def execute(words: list[str]) -> None:
     # No option has a space in its name, so "-v is broken" is a goal. Goals are stripped later.
     arguments = [f" {word}" if re.match(r"-[^=\s]*\s", word) else word for word in words]
     try:
