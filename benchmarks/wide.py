@@ -1,7 +1,8 @@
 """Each interface on a usual input and on ten times that. No cost should grow faster."""
 
-import os
 import time
+
+import psutil
 
 from benchmarks.targets import chain
 from benchmarks.tools import (
@@ -18,16 +19,18 @@ from graphlemon_dagster.rehearsal.script import Script
 from tests import team
 from tests.browser import Ui
 from tests.team import node, work
-from tests.world import COMMAND, scratch_world
+from tests.world import scratch_world
 
 
 def timed(world, *args):
-    """Seconds, and the peak memory of the command or of any one process below it."""
-    began, process = time.perf_counter(), world.start(*args, command=COMMAND)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
+    """Seconds, and the most memory that the command's own process was seen to hold."""
+    began, process, most = time.perf_counter(), world.start(*args), 0
+    watched = psutil.Process(process.pid)
+    while process.poll() is None:
+        most = max(most, watched.memory_info().rss)
+        time.sleep(0.02)
     assert world.finish(process).code in (0, 1, 3), world.finish(process)
-    return f"{time.perf_counter() - began:.2f} s, {usage.ru_maxrss / 1024:.0f} MB"
+    return f"{time.perf_counter() - began:.2f} s, {most / 1e6:.0f} MB"
 
 
 def side_by_side(world, size):

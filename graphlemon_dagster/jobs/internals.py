@@ -1,6 +1,6 @@
 """Every call to a part of Dagster that is not public, other than the executors' own.
 
-`tests/test_dagster_contract.py` holds each to what is assumed of it here.
+`tests/test_ui.py` holds each to what is assumed of it here, against a real daemon.
 """
 
 from collections.abc import Mapping, Sequence

@@ -5,7 +5,6 @@ import shutil
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 
 from filelock import FileLock
@@ -15,6 +14,8 @@ from graphlemon_dagster.vcs.checkout import Checkout
 from graphlemon_dagster.vcs.git import Git, GitError, printable
 
 FETCH = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
+# The tree and date of each commit seen, which its id fixes for good. Asking git costs a process.
+_COMMITS: dict[str, tuple[str, str]] = {}
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,10 @@ class Clone:
 
     def commit(self, tree: str, parents: list[str], message: str) -> str:
         """A node's commit. It takes its parent's date, so the same work gives the same commit."""
-        return self.git.commit(tree, parents, message, date=self._tree_and_date(parents[0])[1])
+        date = self._tree_and_date(parents[0])[1]
+        commit = self.git.commit(tree, parents, message, date=date)
+        _COMMITS[commit] = (tree, date)
+        return commit
 
     def tree(self, commit: str) -> str:
         return self._tree_and_date(commit)[0]
@@ -114,7 +118,10 @@ class Clone:
             self.fetch_submodules(pinned, prefix / path)
 
     def _tree_and_date(self, commit: str) -> tuple[str, str]:
-        return _tree_and_date(self.path, commit)
+        if commit not in _COMMITS:
+            tree, seconds = self.git("log", "-1", "--format=%T %ct", commit).split()
+            _COMMITS[commit] = (tree, f"@{seconds} +0000")
+        return _COMMITS[commit]
 
     def _prepare(self) -> None:
         if not (self.path / "HEAD").exists():
@@ -151,9 +158,3 @@ class Clone:
             cause = str(error).partition(": ")[2]
             raise BadInput(f"Cannot fetch {remote}/{branch}: {cause}") from None
         return self.git("rev-parse", ref)
-
-
-@lru_cache(maxsize=4096)
-def _tree_and_date(clone: Path, commit: str) -> tuple[str, str]:
-    tree, seconds = Git.bare(clone)("log", "-1", "--format=%T %ct", commit).split()
-    return tree, f"@{seconds} +0000"

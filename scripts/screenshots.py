@@ -1,0 +1,32 @@
+"""Takes the pictures in docs/images again, from the demo's story."""
+
+from graphlemon_dagster.jobs.tags import job_name
+from graphlemon_dagster.rehearsal import story
+from tests.browser import LOCATION, Ui
+from tests.world import PROJECT, scratch_world
+
+SETTLE_MILLISECONDS = 6000
+
+
+def main():
+    with scratch_world(sandboxed=True) as world:
+        story.story(world.script)
+        world.commit(story.REPOSITORY)
+        task = world.ask("run", story.GOAL, "--test-command", story.TEST_COMMAND).json()["task"]
+        ui = Ui(world)
+        pages = {
+            "task": f"{LOCATION}/jobs/{job_name(task)}",
+            "retry": f"/runs/{ui.runs('retry')[0]['id']}?logs=type%3ALogMessageEvent",
+            "lineage": f"/assets/{task}/test_report?view=lineage&lineageScope=upstream&lineageDepth=5",
+        }
+        with ui.page(1440, 1000) as page:
+            for name, address in pages.items():
+                page.goto(address)
+                page.wait_for_timeout(SETTLE_MILLISECONDS)
+                page.screenshot(path=PROJECT / "docs/images" / f"{name}.png")
+        ui.process.terminate()
+        world.finish(ui.process)
+
+
+if __name__ == "__main__":
+    main()

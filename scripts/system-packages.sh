@@ -1,0 +1,17 @@
+#!/bin/sh
+# Installs what the tests need and this machine lacks.
+set -eu
+missing=""
+has() { command -v "$1" >/dev/null; }
+
+if [ "$(uname)" = Linux ]; then
+    has bwrap || missing="$missing bubblewrap"
+    has socat || missing="$missing socat"
+fi
+has git-lfs || missing="$missing git-lfs"
+has redis-server || missing="$missing redis-server"
+has initdb || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || missing="$missing postgresql"
+has chromium || has chromium-browser || has google-chrome || missing="$missing chromium"
+
+# shellcheck disable=SC2086
+[ -z "$missing" ] || sh "$(dirname "$0")/install.sh" $missing

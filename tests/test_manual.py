@@ -1,0 +1,125 @@
+"""The manual's examples run, and it names everything that the product has."""
+
+import json
+import os
+import re
+import tomllib
+from pathlib import Path
+
+import dagster as dg
+import pytest
+import typer
+import yaml
+
+from graphlemon_dagster.cli.main import app
+from graphlemon_dagster.core.graph import Plan
+from graphlemon_dagster.core.manifest import Manifest
+from graphlemon_dagster.core.plan_rules import compile_plan
+from graphlemon_dagster.core.settings import Sandbox, Settings, TaskSettings
+from graphlemon_dagster.jobs.catalog import STATIC_JOBS
+from graphlemon_dagster.store.home import Home
+from graphlemon_dagster.work.mechanical import CHECKS
+from graphlemon_dagster.work.planning import vocabulary
+from graphlemon_dagster.work.team import Team
+from tests.team import node
+from tests.world import COMMAND, PROJECT
+
+PAGES = {path.name: path for path in (*PROJECT.glob("*.md"), *PROJECT.glob("docs/*.md"))}
+
+
+def blocks(path, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", path.read_text(), re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.parametrize("page", sorted(name for name, path in PAGES.items() if blocks(path, "sh")))
+def test_a_pages_commands_run(world, page):
+    world.commit({"Makefile": "test:\n\tsh test.sh\n"})
+    for text in blocks(PAGES[page], "yaml"):
+        if named := re.match(r"# (\S+)\n", text):
+            (world.repo / named[1]).write_text(text)
+    os.environ["PATH"] += f":{Path(COMMAND).parent}"
+    outcome = world.finish(world.start("-ec", "".join(blocks(PAGES[page], "sh")), command="sh"))
+    assert outcome.code == 0 and outcome.out, outcome
+
+
+def test_its_settings_and_run_configs_are_valid_and_its_defaults_are_true():
+    for path in PAGES.values():
+        for text in blocks(path, "toml"):
+            Settings.model_validate(tomllib.loads(text))
+    shown = Settings.model_validate(tomllib.loads(blocks(PAGES["settings.md"], "toml")[0]))
+    shown_home = Settings.model_validate(tomllib.loads(blocks(PAGES["settings.md"], "toml")[1]))
+    examples = {
+        "test_command",
+        "setup_command",
+        "junit_report",
+        "copy_files",
+        "sweep_ref",
+        "models",
+    }
+    assert shown.model_dump(exclude_defaults=True).keys() <= examples | {"timeouts", "loop_limits"}
+    assert (shown.timeouts, shown.loop_limits) == (Settings().timeouts, Settings().loop_limits)
+    assert shown_home.model_copy(update={"notify": ()}).model_dump() == Settings().model_dump()
+    for job, text in zip(
+        ("launch_task", "steer_task"), blocks(PAGES["dagster.md"], "yaml"), strict=True
+    ):
+        dg.validate_run_config(STATIC_JOBS[job], yaml.safe_load(text))
+
+
+def test_its_role_and_skill_work(world):
+    files = {
+        "skills/plain-prose/SKILL.md": blocks(PAGES["skills.md"], "markdown")[0],
+        "roles/writer/role.json": blocks(PAGES["skills.md"], "json")[0],
+        "roles/writer/prompt.md": "You write.",
+    }
+    for name, text in files.items():
+        (world.home / name).parent.mkdir(parents=True, exist_ok=True)
+        (world.home / name).write_text(text)
+    world.ask(*world.small(node("manual", subagent_type="writer")), "--detach").json()
+    assert world.task().graph["coder.manual"].skill == "plain-prose"
+
+
+def test_it_names_every_command_option_setting_check_and_skill():
+    manual = "".join(path.read_text() for path in PAGES.values())
+    commands = typer.main.get_command(app).commands
+    options = [
+        name for command in commands.values() for param in command.params for name in param.opts
+    ]
+    names = [
+        *(f"`{name}" for name in commands),
+        *(name for name in options if name.startswith("--")),
+    ]
+    names += [
+        *Settings.model_fields,
+        *Sandbox.model_fields,
+        *CHECKS,
+        *Team(Home.current()).installed,
+    ]
+    assert [name for name in names if name not in manual] == []
+
+
+def test_its_links_lead_somewhere():
+    for path in PAGES.values():
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", path.read_text()):
+            target = path.parent / file if file else path
+            assert target.exists(), f"{path.name}: {file}"
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else []
+            assert not anchor or anchor in [h.lower().replace(" ", "-") for h in headings], anchor
+
+
+def test_troubleshooting_quotes_reasons_that_exist():
+    files = (PROJECT / "graphlemon_dagster").rglob("*.py")
+    source = re.sub(r'"\s*\n\s*f?"', "", "".join(file.read_text() for file in files))
+    rows = re.findall(r"^\| (`.*?) \|", PAGES["troubleshooting.md"].read_text(), re.MULTILINE)
+    quoted = {words for row in rows for words in re.findall("`(.*?)`", row)}
+    assert {words for words in quoted if words not in source} == {"No space left on device"}
+
+
+def test_the_examples_that_models_plan_from_are_valid_plans():
+    team = Team(Home.current())
+    words = vocabulary(team, TaskSettings(test_command="true"))
+    (example,) = blocks(PROJECT / "skills/design-dynamic-work-graph/SKILL.md", "json")
+    plans = {"coder": json.loads(example)}
+    for stage in ("planner", "validator"):
+        plans[stage] = {"nodes": [node(e.name) | e.node for e in team.role(stage).catalogue]}
+    for stage, written in plans.items():
+        assert isinstance(compile_plan(stage, Manifest(**written), [], words, by_hand=False), Plan)

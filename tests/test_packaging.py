@@ -1,0 +1,40 @@
+"""A wheel holds all that the command needs, and nothing under a common name."""
+
+import os
+import subprocess
+import sys
+import sysconfig
+import zipfile
+
+import pytest
+
+from tests.world import PROJECT
+
+
+@pytest.mark.sandbox
+def test_a_wheel_runs_the_demo_outside_the_checkout(world):
+    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", world.root]
+    subprocess.run(build, cwd=PROJECT, check=True, capture_output=True)
+    (wheel,) = world.root.glob("*.whl")
+    tops = {name.partition("/")[0] for name in zipfile.ZipFile(wheel).namelist()}
+    assert {top for top in tops if not top.endswith(".dist-info")} == {"graphlemon_dagster"}
+
+    target = world.root / "installed"
+    install = [
+        sys.executable,
+        "-m",
+        "pip",
+        "install",
+        "--no-deps",
+        "--no-index",
+        "--target",
+        target,
+        wheel,
+    ]
+    subprocess.run(install, check=True, capture_output=True)
+    # Without `site`, the editable install is out of sight, but its dependencies are not.
+    os.environ["PYTHONPATH"] = os.pathsep.join([str(target), sysconfig.get_path("purelib")])
+    demo = world.finish(
+        world.start("-S", target / "bin/graphlemon", "demo", "--json", command=sys.executable)
+    )
+    assert demo.json()["status"] == "done" and "turns it off" not in demo.err
