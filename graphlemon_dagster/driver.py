@@ -13,7 +13,7 @@ from graphlemon_dagster.core.lifecycle import FINISHED
 from graphlemon_dagster.core.names import NodeId, safe_name
 from graphlemon_dagster.core.task import Task
 from graphlemon_dagster.jobs import internals
-from graphlemon_dagster.jobs.executor import end_run, pause_for_termination
+from graphlemon_dagster.jobs.executor import TERMINATED, end_run
 from graphlemon_dagster.jobs.tags import RUN_TAG, TASK_TAG, job_name
 from graphlemon_dagster.jobs.wiring import run_config
 from graphlemon_dagster.store.journal import Journal
@@ -23,6 +23,7 @@ from graphlemon_dagster.work.bench import task_clone
 from graphlemon_dagster.work.integration import require_repository
 from graphlemon_dagster.work.notifying import notify
 from graphlemon_dagster.work.repair import end_trials
+from graphlemon_dagster.work.steering import interrupt
 from graphlemon_dagster.work.team import Team
 from graphlemon_dagster.work.workshop import Worktrees, faults_journaled
 
@@ -53,7 +54,7 @@ class Driver:
                 case steps.Sleep():
                     return None
                 case steps.Start():
-                    self._record(task, ev.TaskStarted(detached=self._detached))
+                    self._record(task, ev.TaskStarted())
                 case steps.Halt():
                     self._record(task, step.event)
                 case steps.Finish():
@@ -100,10 +101,10 @@ class Driver:
         """A run records its own end. This closes one that could not."""
         if not (run := steps.open_run(self._journal.read())):
             return True
+        if Locks(self._store.home).is_held("run", run.run_id):
+            return False
         found = self._instance.get_run_records(dg.RunsFilter(tags={RUN_TAG: run.run_id}), limit=1)
         record = found[0] if found else None
-        if record and Locks(self._store.home).is_held("run", record.dagster_run.run_id):
-            return False
         # A foreground driver need not wait for a daemon, which may not be running.
         if self._detached and run.detached and _may_yet_start(run, record):
             return False
@@ -115,7 +116,7 @@ class Driver:
         reason = "Its process ended unexpectedly." if dead else "Dagster never started the run."
         terminated = dead and dead.status.name in ("CANCELED", "CANCELING")
         if terminated and self._journal.read().last_seq(ev.TaskResumed) < run.seq:
-            pause_for_termination(self._journal)
+            interrupt(self._journal, TERMINATED)
         if dead:
             internals.bury(self._instance, dead, reason)
             reason += f" See Dagster's run {dead.run_id}."

@@ -16,8 +16,8 @@ def main():
         ui = Ui(world)
         pages = {
             "task": f"{LOCATION}/jobs/{job_name(task)}",
-            "retry": f"/runs/{ui.runs('retry')[0]['id']}?logs=type%3ALogMessageEvent",
-            "lineage": f"/assets/{task}/test_report?view=lineage&lineageScope=upstream&lineageDepth=5",
+            "retry": f"/runs/{ui.runs('retry')[0]['id']}?levels=info",
+            "lineage": f"/assets/{task}/code_diff?view=lineage&lineageScope=upstream",
         }
         with ui.page(1440, 1000) as page:
             for name, address in pages.items():

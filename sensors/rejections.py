@@ -29,7 +29,7 @@ def task_rejections(context: dg.SensorEvaluationContext) -> list[dg.RunRequest] 
 
 def due_requests(store: Store, instance: dg.DagsterInstance) -> list[dg.RunRequest]:
     requests = []
-    for task_id in (task_id for task_id, status in store.due().items() if status == "running"):
+    for task_id in (task_id for task_id, status in store.due().items() if status != "queued"):
         with suppress(CorruptTask):  # the other sensor reports it
             run = open_run(task := store.journal(task_id).read())
             if not run or run.nodes or not run.detached:

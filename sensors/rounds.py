@@ -4,6 +4,7 @@ import logging
 
 import dagster as dg
 
+from graphlemon_dagster.agent.credentials import billing_notice, who_pays
 from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core.lifecycle import ACTIVE
 from graphlemon_dagster.core.names import TaskId
@@ -27,7 +28,7 @@ logger = logging.getLogger("graphlemon")
 )
 def task_rounds(context: dg.SensorEvaluationContext) -> dg.SkipReason:
     store = open_store()
-    store.home.mark_sensors_seen()
+    store.home.mark_sensors_seen(billing_notice(who_pays()))
     submitted: list[TaskId] = []
     troubled: dict[TaskId, str] = {}
     for _ in looks():
@@ -43,7 +44,8 @@ def reconcile(
 ) -> list[TaskId]:
     """Tasks under way go first, and the queue gets the places that they leave."""
     due, submitted = store.due(), []
-    places = store.settings.max_active_tasks if due else 0
+    is_open = due and not Locks(store.home).is_held("stopping")
+    places = store.settings.max_active_tasks if is_open else 0
     for task_id in sorted(due, key=lambda task_id: due[task_id] == "queued"):
         if task_id in troubled or (due[task_id] == "queued" and places <= 0):
             continue

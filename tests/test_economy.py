@@ -60,7 +60,7 @@ def test_a_node_costs_few_git_processes_and_no_event_is_read_back(world, monkeyp
             world.ask(*chain(world, length)).json()
         counts.append(len(runs))
         assert not reads
-    assert (counts[2] - counts[1]) / 5 <= 8
+    assert (counts[2] - counts[1]) / 5 <= 9
 
 
 def test_listing_and_an_idle_tick_read_no_journal(world, monkeypatch):

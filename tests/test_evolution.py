@@ -303,3 +303,12 @@ def test_a_user_adds_a_role_and_a_skill(world):
     assert world.ask("list", "--role", "planner").json() == []
     (skill / "skill.md").write_text("---\nname: other\ndescription: Plain.\n---\nText")
     assert "skill.md: name must be 'prose'" in world.run_small().refusal()
+
+
+def test_a_node_that_a_person_sends_back_also_hears_the_open_rejection(world):
+    world.settings(loop_limits={"total": 0})
+    world.script.on("work", "coder.double", work(WRONG_DOUBLE), work(DOUBLE))
+    task = world.run("--quick").json(3)["task"]
+    world.ask("send-back", task, "--node", "double", "--feedback", "Look again.").json()
+    again = world.calls("work", "coder.double")[1].prompt
+    assert "twice five should be ten" in again and "Look again." in again

@@ -237,3 +237,10 @@ def test_a_settings_file_that_is_stashed_does_not_switch_the_tests_off(strict):
 def test_a_person_can_declare_a_refactoring_after_the_fact(strict):
     strict.script.on("work", "validator.script", work(content="#!/bin/sh\ntrue"))
     strict.ask("resume", quick(strict).json(3)["task"], "--behaviour-preserving").json()
+
+
+def test_another_test_command_lifts_what_the_old_one_rejected(world):
+    world.settings(loop_limits={"ceiling": 0})
+    command = world.small(node("double", **checked_by("tests_pass")))
+    task = world.ask(*command, "--test-command", "test ! -e double.sh").json(3)
+    world.ask("resume", task["task"], "--test-command", "sh test.sh").json()

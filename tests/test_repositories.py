@@ -70,16 +70,19 @@ def test_a_branch_that_is_checked_out_or_built_on_is_never_moved(world):
     assert world.git("rev-parse", third["branch"]) == mine
 
 
-@pytest.mark.parametrize("shape", ["detached", "shallow", "subfolder", "linked worktree"])
+@pytest.mark.parametrize(
+    "shape", ["detached", "shallow", "partial", "subfolder", "linked worktree"]
+)
 def test_the_base_is_pinned_and_printed_from_any_kind_of_checkout(world, monkeypatch, shape):
-    head = world.commit({"sub/file": "x"})
+    world.git("config", "uploadpack.allowFilter", "true")
+    world.commit({"sub/file": "old"})
+    head = world.commit({"sub/file": "new"})
+    lacking = {"shallow": ["--depth=1"], "partial": ["--filter=blob:none"]}.get(shape, [])
     place = world.root / "我的 项目"
     if shape == "linked worktree":
         world.git("worktree", "add", "-q", "-b", "topic", str(place))
     else:
-        world.git(
-            "clone", "-q", *["--depth=1"] * (shape == "shallow"), world.repo.as_uri(), str(place)
-        )
+        world.git("clone", "-q", *lacking, world.repo.as_uri(), str(place))
     if shape == "detached":
         world.git("switch", "--detach", cwd=place)
     monkeypatch.chdir(place / "sub" if shape == "subfolder" else place)

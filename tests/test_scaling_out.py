@@ -9,6 +9,7 @@ import threading
 import dagster as dg
 import pytest
 
+from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.jobs.instance import open_instance
 from graphlemon_dagster.rehearsal.script import Turns
 from graphlemon_dagster.store.store import open_store
@@ -109,3 +110,11 @@ def test_two_celery_workers_on_postgres_share_a_task_and_outlive_a_third(world, 
     assert PASSWORD not in logs + repr(outputs) + repr(world.calls())
     holders = subprocess.run(["grep", "-rl", PASSWORD, world.home], capture_output=True, text=True)
     assert holders.stdout.split() == [str(world.home / "graphlemon.toml")]
+
+
+def test_a_task_that_waits_for_a_worker_can_be_cancelled(world, broker):
+    world.settings(executor="celery", broker_url=broker)
+    process = world.start(*world.small(), "--json")
+    wait_for(lambda: open_store().briefs() and world.task().all(ev.RunStarted), "the first round")
+    world.ask("cancel", world.task().id).json()
+    assert world.finish(process).json(1)["status"] == "cancelled"

@@ -51,6 +51,12 @@ def who_pays() -> str | None:
     return f"{payer} (through {gateway})" if gateway else payer
 
 
+def billing_notice(payer: str | None) -> str:
+    if payer:
+        return f"Calls are billed to {payer}."
+    return "No Claude login was found. Log in with `claude`, or set ANTHROPIC_API_KEY."
+
+
 def claude_binary() -> Path:
     """The one that the SDK ships, found without the cost of importing the SDK."""
     spec = find_spec("claude_agent_sdk")

@@ -13,7 +13,7 @@ from graphlemon_dagster.assets.keys import (
 )
 from graphlemon_dagster.assets.publishing import Publisher, skill_page
 from graphlemon_dagster.core import events as ev
-from graphlemon_dagster.core.names import TaskId, digest
+from graphlemon_dagster.core.names import TaskId, digest, underscored
 from graphlemon_dagster.core.task import Task
 from graphlemon_dagster.store.store import Store
 from graphlemon_dagster.work.markdown import plain
@@ -56,7 +56,7 @@ def sweep_check(swept: ev.TaskSwept) -> tuple[bool, dict[str, str]]:
 
 
 def _task_assets(task: Task) -> dg.AssetsDefinition:
-    artifacts, task_id, name = artifacts_of(task), task.id, task.id.replace("-", "_")
+    artifacts, task_id, name = artifacts_of(task), task.id, underscored(task.id)
 
     def spec(artifact: Artifact) -> dg.AssetSpec:
         meaning = _MEANINGS[artifact.node.artifact or ""]

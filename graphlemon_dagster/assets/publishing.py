@@ -9,8 +9,9 @@ import dagster as dg
 from graphlemon_dagster.assets.keys import JUDGMENT_CHECK, Artifact, artifacts_of, skill_key
 from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core import summary
-from graphlemon_dagster.core.graph import ACCEPTANCE, INTEGRATE, SCRIPTS
+from graphlemon_dagster.core.graph import ACCEPTANCE, INTEGRATE, PLAIN_TEXTS
 from graphlemon_dagster.core.names import NodeId
+from graphlemon_dagster.core.skill_edits import body_of
 from graphlemon_dagster.core.task import Task
 from graphlemon_dagster.store.store import Store
 from graphlemon_dagster.work.inputs import content
@@ -79,7 +80,7 @@ class Publisher:
     def _page(self, artifact: Artifact) -> str:
         whole = content(self._store, self._task, artifact.node.id)
         text, kind = whole[:MOST_SHOWN_CHARACTERS], artifact.node.artifact or ""
-        if artifact.node.id == INTEGRATE or kind in SCRIPTS or kind.endswith("dataset"):
+        if artifact.node.id == INTEGRATE or kind in PLAIN_TEXTS:
             text = fenced(text, "diff" if artifact.node.id == INTEGRATE else "text")
         elif artifact.node.id != ACCEPTANCE:
             text = inert(text)
@@ -112,7 +113,7 @@ class Publisher:
 
 def skill_page(text: str) -> str:
     """Without the frontmatter, which Markdown would take for a heading."""
-    return inert(text.split("---\n", 2)[-1])
+    return inert(body_of(text))
 
 
 def _tags(version: str) -> dict[str, str]:

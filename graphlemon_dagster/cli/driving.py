@@ -18,7 +18,7 @@ def demo(as_json: opt.AsJson = False) -> None:
     from graphlemon_dagster.rehearsal.demo import staged_demo
 
     with staged_demo(say) as (store, launched):
-        start(store, [launched], as_json, detach=False, resumable=False)
+        start(store, [launched], as_json, detach=False, is_demo=True)
 
 
 @app.command()

@@ -7,6 +7,7 @@ from typing import NoReturn
 
 import typer
 
+from graphlemon_dagster.agent.credentials import billing_notice, who_pays
 from graphlemon_dagster.cli.output import DONE, STOPPED, describe, emit, exit_code, say
 from graphlemon_dagster.cli.progress import with_progress
 from graphlemon_dagster.core import events as ev
@@ -18,26 +19,24 @@ from graphlemon_dagster.store.home import Home
 from graphlemon_dagster.store.journal import Journal
 from graphlemon_dagster.store.locks import Locks
 from graphlemon_dagster.store.store import Store, open_store
-from graphlemon_dagster.work.doctoring import require_engine
-from graphlemon_dagster.work.steering import paused
+from graphlemon_dagster.work.steering import interrupt
 
 # A sensor holds a task's lock for a moment; a driver that was stopped, until its calls have ended.
 SENSOR_SECONDS, STOPPING_SECONDS = 3, 45
 
 
 def start(
-    store: Store, events: Sequence[ev.Event], as_json: bool, *, detach: bool, resumable: bool = True
+    store: Store, events: Sequence[ev.Event], as_json: bool, *, detach: bool, is_demo: bool = False
 ) -> NoReturn:
     """`events` begin with a launch."""
     launched = events[0]
     assert isinstance(launched, ev.TaskLaunched)
-    require_engine(store.settings)
     journal = store.journal(launched.task)
     if detach:
         _leave(store, journal.append(*events), as_json)
     with Locks(store.home).held("driver", launched.task):
         journal.append(*events)
-        _drive(store, journal, as_json, resumable)
+        _drive(store, journal, as_json, is_demo)
 
 
 def go_on(
@@ -50,7 +49,6 @@ def go_on(
 ) -> NoReturn:
     """`may_join` lets it steer a task that another command drives, and wait for that one."""
     store = open_store()
-    require_engine(store.settings)
     journal, locks = store.find(name), Locks(store.home)
     if detach:
         _leave(store, steer(store.home, journal), as_json)
@@ -67,13 +65,18 @@ def go_on(
 
 
 def _leave(store: Store, task: Task, as_json: bool) -> NoReturn:
-    if task.status in ACTIVE and not store.home.sensors_are_running:
+    if task.status in ACTIVE and store.home.sensors_are_running:
+        say(store.home.sensors_billing_notice)
+    elif task.status in ACTIVE:
         say("No sensors are running, so the task waits. Start them with `graphlemon up`.")
+        say(f"If you do so in this shell: {billing_notice(who_pays())}")
     _finish(task, as_json, DONE if task.status in ACTIVE else exit_code(task.status))
 
 
-def _drive(store: Store, journal: Journal, as_json: bool, resumable: bool = True) -> NoReturn:
-    _stop_on_signals(journal, resumable)
+def _drive(store: Store, journal: Journal, as_json: bool, is_demo: bool = False) -> NoReturn:
+    _stop_on_signals(journal, is_demo)
+    if journal.read().status in ACTIVE and not is_demo:
+        say(billing_notice(who_pays()))
     from graphlemon_dagster.driver import Driver  # Dagster is slow to import
     from graphlemon_dagster.jobs.instance import open_instance
 
@@ -98,17 +101,18 @@ def _blocked(journal: Journal, reason: str) -> Task:
         raise typer.Exit(STOPPED) from None
 
 
-def _stop_on_signals(journal: Journal, resumable: bool) -> None:
+def _stop_on_signals(journal: Journal, is_demo: bool) -> None:
     """Steps watch the journal, so they end their calls and save their work. A second one kills."""
 
-    def decide(task: Task) -> list[ev.Event]:
-        event = paused(task, "It was interrupted") if resumable else ev.TaskCancelled()
-        return [event] if task.status in ACTIVE else []
+    def halt() -> None:
+        if is_demo:  # its model goes with this process
+            journal.append(ev.TaskCancelled())
+        interrupt(journal, "It was interrupted")
 
     def stop(number: int, _: object) -> None:
         signal.signal(number, signal.SIG_DFL)
         # Not in the handler itself, which may have interrupted a write to this journal.
-        threading.Thread(target=journal.update, args=(decide,)).start()
+        threading.Thread(target=halt).start()
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, stop)

@@ -2,16 +2,15 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Argument, Option, Typer
 
 from graphlemon_dagster.cli import options as opt
 from graphlemon_dagster.cli.output import describe, emit, table
+from graphlemon_dagster.core.names import Status
 
 app = Typer()
-
-Status = Literal["queued", "running", "waiting", "paused", "blocked", "failed", "cancelled", "done"]
 
 
 @app.command("list")

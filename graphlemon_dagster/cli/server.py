@@ -5,54 +5,60 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import NoReturn
 
 import dagster as dg
 import yaml
 
+from graphlemon_dagster.agent.credentials import billing_notice, who_pays
 from graphlemon_dagster.cli.output import say
 from graphlemon_dagster.core.errors import BadInput
 from graphlemon_dagster.core.next_step import open_run
 from graphlemon_dagster.jobs.instance import open_instance
+from graphlemon_dagster.jobs.internals import require_queue
 from graphlemon_dagster.jobs.sweep_job import build_schedule
 from graphlemon_dagster.jobs.tags import LOCATION
 from graphlemon_dagster.sandbox.lifeline import Lifeline
 from graphlemon_dagster.store.journal import CorruptTask
 from graphlemon_dagster.store.locks import Locks
 from graphlemon_dagster.store.store import Store
-from graphlemon_dagster.work.doctoring import require_engine
-from graphlemon_dagster.work.steering import paused
+from graphlemon_dagster.work.steering import interrupt
 
 HOST = "127.0.0.1"
 STOPPING_SECONDS = 15
 
 
 def serve(store: Store, port: int) -> None:
-    home = store.home
+    home, locks = store.home, Locks(store.home)
     _check_settings(store)
-    with Locks(home).if_free("server") as alone:
-        if not alone:
+    with ExitStack() as stack:
+        if not stack.enter_context(locks.if_free("server")):
             raise BadInput(f"`graphlemon up` is already running for {home.path}.")
         if _is_listening(port):
             raise BadInput(f"Port {port} is in use. Choose another with --port.")
-        open_instance(store).dispose()
-        log = home.path / "dagster.log"
-        with Lifeline(home.locks) as lifeline, log.open("w") as output:
-            command = lifeline.supervised(*_command(store, port))
-            with subprocess.Popen(
-                command, cwd=home.path, stdin=subprocess.DEVNULL, stdout=output, stderr=output
-            ) as server:
-                try:
-                    _attend(store, server, port, log)
-                finally:
-                    lifeline.cut()
-                    server.wait()
-                    home.mark_sensors_gone()
+        with open_instance(store) as instance:
+            require_queue(instance)
+        stack.callback(home.mark_sensors_gone)
+        lifeline = stack.enter_context(Lifeline(home.locks))
+        output = stack.enter_context((log := home.path / "dagster.log").open("w"))
+        command = lifeline.supervised(*_command(store, port))
+        server = subprocess.Popen(
+            command, cwd=home.path, stdin=subprocess.DEVNULL, stdout=output, stderr=output
+        )
+        try:
+            _attend(server, port, log)
+        except KeyboardInterrupt:
+            # While this is held, the sensors give the places that come free to no other task.
+            stack.enter_context(locks.held("stopping"))
+            _pause_its_tasks(store)
+        finally:
+            lifeline.cut()
+            server.wait()
 
 
 def _check_settings(store: Store) -> None:
-    require_engine(store.settings)
     try:
         build_schedule(store.settings.sweep)
     except dg.DagsterInvalidDefinitionError:
@@ -69,21 +75,18 @@ def _command(store: Store, port: int) -> list[str]:
     return [sys.executable, "-m", "dagster", "dev", *options, "--log-level", "warning"]
 
 
-def _attend(store: Store, server: subprocess.Popen[bytes], port: int, log: Path) -> None:
+def _attend(server: subprocess.Popen[bytes], port: int, log: Path) -> NoReturn:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
-    try:
-        say("Starting Dagster…")
-        while server.poll() is None and not _is_listening(port):
-            time.sleep(0.1)
-        if server.poll() is None:
-            print(f"graphlemon is at http://{HOST}:{port}", flush=True)
-            say(f"Start with Jobs → launch_task → Launchpad. Ctrl-C stops it. Its log is {log}")
-        server.wait()
-    except KeyboardInterrupt:
-        _pause_its_tasks(store)
-    else:
-        raise BadInput(f"Dagster stopped:\n{log.read_text(errors='replace')[-2000:]}")
+    say("Starting Dagster…")
+    while server.poll() is None and not _is_listening(port):
+        time.sleep(0.1)
+    if server.poll() is None:
+        print(f"graphlemon is at http://{HOST}:{port}", flush=True)
+        say(f"{billing_notice(who_pays())} Dagster's log is {log}")
+        say("Start with Jobs → launch_task → Launchpad. Ctrl-C stops it.")
+    server.wait()
+    raise BadInput(f"Dagster stopped:\n{log.read_text(errors='replace')[-2000:]}")
 
 
 def _pause_its_tasks(store: Store) -> None:
@@ -91,9 +94,10 @@ def _pause_its_tasks(store: Store) -> None:
     locks, stopping = Locks(store.home), []
     for task_id, status in store.due().items():
         with suppress(CorruptTask):
-            if status == "running" and not _in_foreground(locks, task_id):
-                journal = store.journal(task_id)
-                journal.append(paused(journal.read(), "`graphlemon up` was stopped"))
+            journal = store.journal(task_id)
+            at_work = status == "running" or open_run(journal.read())
+            if at_work and not _in_foreground(locks, task_id):
+                interrupt(journal, "`graphlemon up` was stopped")
                 say(f"Paused {task_id}. `graphlemon resume {task_id}` goes on with it.")
                 stopping.append(journal)
     deadline = time.monotonic() + STOPPING_SECONDS

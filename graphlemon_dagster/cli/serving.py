@@ -29,12 +29,10 @@ def worker(
     """Start a Celery worker, for executor = "celery"."""
     from graphlemon_dagster.jobs.instance import open_instance
     from graphlemon_dagster.store.store import open_store
-    from graphlemon_dagster.work.doctoring import require_engine
 
     store = open_store()
     if (settings := store.settings).executor != "celery":
         raise BadInput(f'A worker needs executor = "celery" in {store.home.settings_file}.')
-    require_engine(settings)
     from graphlemon_dagster.jobs.workers import run_worker
 
     open_instance(store).dispose()

@@ -70,8 +70,6 @@ class TaskLaunched(Event):
 class TaskStarted(Event):
     """It left the queue, or its wait is over."""
 
-    detached: bool
-
 
 class TaskWaiting(Event):
     reason: str

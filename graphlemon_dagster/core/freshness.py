@@ -46,9 +46,8 @@ def assess(
 
 
 def output_digest(node: Node, content: str, commit: str | None) -> str:
-    """What dependents see of an output. Some nodes only order what follows them."""
-    orders_only = node.kind in ("baseline", "plan", "review", "verdict")
-    return digest() if orders_only else digest(content, commit)
+    """What dependents see of an output."""
+    return digest() if node.only_orders else digest(content, commit)
 
 
 # Every step assesses the whole graph, in which at most one fingerprint is new.

@@ -27,6 +27,8 @@ PLAN_NODE: Mapping[Stage, NodeId] = {
 DOCUMENTS = ("brd", "prd", "sdd", "benchmark")
 HELD_OUT_SCRIPT = "validator_test_script"
 SCRIPTS = ("test_script", HELD_OUT_SCRIPT)
+# Every other artifact of a plan's is Markdown.
+PLAIN_TEXTS = (*SCRIPTS, "test_dataset", "validator_test_dataset")
 
 
 class Node(Value):
@@ -59,6 +61,11 @@ class Node(Value):
     @property
     def calls_model(self) -> bool:
         return self.kind in ("plan", "work", "review", "verdict")
+
+    @property
+    def only_orders(self) -> bool:
+        """What follows it must wait for it, but does not read it."""
+        return self.kind in ("baseline", "plan", "review", "verdict")
 
     @cached_property
     def inputs(self) -> tuple[NodeId, ...]:

@@ -46,7 +46,8 @@ def tally(task: Task, rejection: Rejection) -> ev.VotesTallied:
 
     if len(outside := [vote for vote in votes if vote.kind == "environment"]) >= 2:
         return ruling(None, "environment", outside)
-    counts = Counter(NodeId(vote.target) for vote in votes if vote.target in choices)
+    votes = [vote for vote in votes if vote.target in choices and vote not in outside]
+    counts = Counter(NodeId(vote.target) for vote in votes)
     chosen = next((node for node, count in counts.items() if count >= 2), None)
     target = chosen or _without_majority(task, rejection, choices, set(counts))
     backers = [vote for vote in votes if vote.target == target]

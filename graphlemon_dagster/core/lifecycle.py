@@ -1,11 +1,9 @@
 """Projection: what is the task's status, and why?"""
 
 from dataclasses import dataclass
-from typing import Literal
 
 from graphlemon_dagster.core import events as ev
-
-Status = Literal["queued", "running", "waiting", "paused", "blocked", "failed", "cancelled", "done"]
+from graphlemon_dagster.core.names import Status
 
 ACTIVE: tuple[Status, ...] = ("queued", "running", "waiting")
 FINISHED: tuple[Status, ...] = ("failed", "cancelled", "done")

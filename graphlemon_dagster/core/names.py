@@ -3,10 +3,11 @@
 import hashlib
 import json
 import re
-from typing import NewType
+from typing import Literal, NewType
 
 NodeId = NewType("NodeId", str)
 TaskId = NewType("TaskId", str)
+Status = Literal["queued", "running", "waiting", "paused", "blocked", "failed", "cancelled", "done"]
 
 _PLAIN_ID = re.compile(r"([a-z]+\.)?[a-z0-9]+(_[a-z0-9]+)*")
 _FILLER = frozenset({"a", "an", "the", "that", "which", "to", "of", "and", "in", "for", "with"})
@@ -22,6 +23,11 @@ def safe_name(node_id: str) -> str:
     if _PLAIN_ID.fullmatch(node_id) and len(name) <= 60:
         return name
     return f"{name[:40]}__{digest(node_id)[:10]}"
+
+
+def underscored(task: TaskId) -> str:
+    """Dagster's names may hold no hyphen."""
+    return task.replace("-", "_")
 
 
 def task_id(goal: str, suffix: str) -> TaskId:

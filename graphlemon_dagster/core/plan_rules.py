@@ -208,6 +208,8 @@ class _Draft:
             yield "it needs a task_prompt, unless all of its incoming edges are zero_token."
         if judgment and judgment.kind == "mechanical" and not judgment.check_ref:
             yield "a mechanical judgment needs a check_ref."
+        if judgment and judgment.check_ref == "has_changes" and self.stage != "coder":
+            yield "has_changes can never pass here: only the coder stage's edits are kept."
         if judgment and judgment.kind == "llm" and not (judgment.judge_prompt or "").strip():
             yield "an llm judgment needs a judge_prompt."
         if judgment and judgment.kind == "none" and (judgment.check_ref or judgment.judge_prompt):

@@ -57,10 +57,10 @@ class CheckReport(Value):
     def shows_change(self) -> bool:
         if not self.passed or not self.on_base or self.on_base.ok:
             return False
-        if not self.excused:
+        before, after = self.on_base.cases, self.result.cases
+        if not (before and before.failed and after):
             return True
-        # It is red on both sides, so it shows something only by a case that was mended.
-        before, after = self.on_base.cases or Cases(), self.result.cases or Cases()
+        # Only a case that was mended shows anything. One that was excused or deleted does not.
         return not set(before.failed).isdisjoint(after.passed)
 
 

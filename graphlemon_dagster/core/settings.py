@@ -1,7 +1,7 @@
 """The settings, and how a repository's file may narrow the operator's."""
 
 from pathlib import PurePosixPath
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
@@ -22,6 +22,12 @@ def _full_path(path: str) -> str:
     if not path.startswith(("/", "~/")) or "\0" in path:
         raise ValueError("must start with / or ~/")
     return path
+
+
+def _cron(text: str) -> str:
+    if len(text.split()) != 5:
+        raise ValueError('must have five fields, like "0 2 * * *"')
+    return text
 
 
 def _time_zone(name: str) -> str:
@@ -80,7 +86,7 @@ class Sandbox(Written):
 
 
 class Sweep(Written):
-    cron: str = "0 2 * * *"
+    cron: Annotated[str, AfterValidator(_cron)] = "0 2 * * *"
     timezone: Annotated[str, AfterValidator(_time_zone)] = "UTC"
     days: Positive = 90
 
@@ -112,6 +118,15 @@ class Settings(TaskSettings):
     broker_url: SecretStr | None = None
     executor: Annotated[Literal["threads", "multiprocess", "celery"], AnyCase] = "threads"
     sweep: Sweep = Field(default_factory=Sweep)
+
+    @model_validator(mode="after")
+    def _celery_needs_redis(self) -> Self:
+        broker = self.broker_url.get_secret_value() if self.broker_url else ""
+        if self.executor == "celery" and not broker.startswith("redis"):
+            raise ValueError(
+                'executor = "celery" needs a broker_url, like redis://127.0.0.1:6379/0'
+            )
+        return self
 
 
 HOME_ONLY = frozenset(Settings.model_fields.keys() - TaskSettings.model_fields.keys() | {"sandbox"})

@@ -11,7 +11,7 @@ MOST_CHANGED_SHARE = 0.3
 # A very short Skill may still gain a few sentences.
 ALWAYS_ALLOWED_CHARACTERS = 600
 
-_FRONTMATTER = re.compile(r"---\n.*?\n---\n", re.DOTALL)
+_FRONTMATTER = re.compile(r"---.*?\n---[^\n]*\n", re.DOTALL)
 
 
 class Edit(Value):
@@ -23,10 +23,13 @@ class BadEdit(ValueError):
     pass
 
 
-def apply_edits(text: str, edits: Sequence[Edit]) -> str:
+def body_of(text: str) -> str:
     frontmatter = _FRONTMATTER.match(text)
-    head = frontmatter.group() if frontmatter else ""
-    body = text.removeprefix(head)
+    return text[frontmatter.end() :] if frontmatter else text
+
+
+def apply_edits(text: str, edits: Sequence[Edit]) -> str:
+    head = text.removesuffix(body := body_of(text))
     for edit in edits:
         if not edit.old:
             body = f"{body.rstrip()}\n\n{edit.new.strip()}\n" if edit.new.strip() else body

@@ -28,6 +28,7 @@ def brief(task: Task) -> Json:
         "cost_usd": round(spending.cost(task), 6),
         "budget_usd": task.settings.budget_usd,
         "parent": launch.parent,
+        "fork_point": launch.fork_point,
         "roles": sorted({node.role for node in task.graph if node.role}),
         "plans": len(task.all(ev.PlanAccepted)),
         "launched_at": launch.at,

@@ -12,8 +12,8 @@ from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core.attempts import Attempt, AttemptEvent, Attempts, with_event
 from graphlemon_dagster.core.freshness import Freshness, assess
 from graphlemon_dagster.core.graph import Graph
-from graphlemon_dagster.core.lifecycle import Lifecycle, Status
-from graphlemon_dagster.core.names import NodeId, TaskId
+from graphlemon_dagster.core.lifecycle import Lifecycle
+from graphlemon_dagster.core.names import NodeId, Status, TaskId
 from graphlemon_dagster.core.settings import TaskSettings
 from graphlemon_dagster.core.stages import build_graph
 

@@ -6,7 +6,6 @@ from typing import Any
 import dagster as dg
 
 from graphlemon_dagster.core import events as ev
-from graphlemon_dagster.core.lifecycle import ACTIVE
 from graphlemon_dagster.core.names import TaskId
 from graphlemon_dagster.core.next_step import open_run
 from graphlemon_dagster.core.settings import Settings
@@ -17,10 +16,11 @@ from graphlemon_dagster.jobs.threads import ThreadExecutor
 from graphlemon_dagster.store.journal import Journal
 from graphlemon_dagster.store.locks import Locks
 from graphlemon_dagster.store.store import open_store
-from graphlemon_dagster.work.steering import paused
+from graphlemon_dagster.work.steering import interrupt
 
 # Steps beyond `max_parallel`, so that checks and merges do not keep calls waiting.
 SPARE_STEPS = 2
+TERMINATED = "Its run was terminated"
 
 
 @dg.executor(name="graphlemon", config_schema={})
@@ -59,25 +59,18 @@ class TaskExecutor(dg.Executor):
         journal = store.journal(TaskId(run.tags.get(TASK_TAG, "")))
         errors: list[str] = []
         # While this lock is held, drivers know that the run is alive.
-        with Locks(store.home).held("run", run.run_id):
+        with Locks(store.home).held("run", run_id := run.tags.get(RUN_TAG, run.run_id)):
             try:
                 for event in self._engine.execute(plan_context, execution_plan):
                     if internals.is_interruption(event):
-                        pause_for_termination(journal)
+                        interrupt(journal, TERMINATED)
                     errors += internals.failure_messages(event)
                     yield event
             except Exception as error:
                 errors.append(str(error))
                 raise
             finally:
-                end_run(journal, run.tags.get(RUN_TAG, ""), errors[0] if errors else None)
-
-
-def pause_for_termination(journal: Journal) -> None:
-    """Steps watch the journal, so this ends them under any engine."""
-    journal.update(
-        lambda task: [paused(task, "Its run was terminated")] if task.status in ACTIVE else []
-    )
+                end_run(journal, run_id, errors[0] if errors else None)
 
 
 def end_run(journal: Journal, run_id: str, error: str | None) -> None:

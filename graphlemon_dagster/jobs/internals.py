@@ -13,6 +13,7 @@ from dagster._core.execution.retries import RetryMode
 from dagster._core.executor.multiprocess import MultiprocessExecutor
 from dagster._core.remote_origin import RemoteRepositoryOrigin
 
+from graphlemon_dagster.core.errors import BadInput
 from graphlemon_dagster.jobs.tags import LOCATION, REPOSITORY
 
 _PRELOADED = (
@@ -38,11 +39,11 @@ def run_here(
     # Dagster caches a job by these arguments, and a task's graph grows between its runs.
     job = dg.build_reconstructable_job(
         "graphlemon_dagster.jobs.catalog", "job_for_run", (name,), {"_run_id": run_id}, "/"
-    ).get_subset(op_selection=ops)
+    )
     placed = {**tags, ".dagster/repository": f"{REPOSITORY}@{LOCATION}"}
     origin = {"job_code_origin": job.get_python_origin()}
     run = _create(instance, job.get_definition(), run_id, config, placed, ops, earlier, origin)
-    return execute_run(job, run, instance)
+    return execute_run(job.get_subset(op_selection=ops), run, instance)
 
 
 def submit(
@@ -64,8 +65,7 @@ def submit(
         "job_code_origin": ReconstructableJob(code, job.name).get_python_origin(),
     }
     launched = {**tags, "dagster/sensor_name": context.sensor_name}
-    subset = job.get_subset(op_selection=ops)
-    _create(context.instance, subset, run_id, config, launched, ops, earlier, origins)
+    _create(context.instance, job, run_id, config, launched, ops, earlier, origins)
     context.instance.submit_run(run_id, workspace=None)  # type: ignore[arg-type]
 
 
@@ -86,11 +86,18 @@ def _create(
         job,
         run_id=run_id,
         run_config=config,
+        op_selection=list(ops) or None,
         resolved_op_selection=set(ops) or None,
         tags={**job.run_tags, **tags, **{f"dagster/{key}": id_ for key, id_ in family.items()}},
         **family,  # type: ignore[arg-type]
         **origins,
     )
+
+
+def require_queue(instance: dg.DagsterInstance) -> None:
+    """`submit` has no workspace to give, and only the queue needs none."""
+    if not isinstance(instance.run_coordinator, dg.QueuedRunCoordinator):
+        raise BadInput("The instance in DAGSTER_HOME must use Dagster's QueuedRunCoordinator.")
 
 
 def bury(instance: dg.DagsterInstance, run: dg.DagsterRun, reason: str) -> None:

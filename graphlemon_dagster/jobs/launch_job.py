@@ -1,16 +1,13 @@
 """The `launch_task` job: `graphlemon run`, for the Launchpad."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import dagster as dg
 from pydantic import Field
 
-from graphlemon_dagster.core.errors import BadInput, GraphlemonError
-from graphlemon_dagster.core.task import Task
-from graphlemon_dagster.jobs.tags import LOCATION, REPOSITORY, TASK_TAG, job_name
+from graphlemon_dagster.core.errors import BadInput
+from graphlemon_dagster.jobs.forms import blank_form, link_to, plain_failures
 from graphlemon_dagster.jobs.wiring import RESOURCES
 from graphlemon_dagster.resources.limits import GivenLimits, LoopLimits
 from graphlemon_dagster.store.home import expanded
@@ -41,33 +38,6 @@ class LaunchConfig(dg.Config):
         default=False, description="The tests fail today, and must turn green."
     )
     plan: str | None = Field(default=None, description="A hand-written plan, in JSON or YAML.")
-
-
-@contextmanager
-def plain_failures() -> Iterator[None]:
-    """The message that the command line would print, as the step's failure."""
-    try:
-        yield
-    except GraphlemonError as error:
-        raise dg.Failure(str(error), allow_retries=False) from None
-
-
-def blank_form(fields: type[dg.Config], **first: str) -> dict[str, Any]:
-    """Every field at its default, so that the Launchpad shows what can be set."""
-    return {"config": {name: field.default for name, field in fields.model_fields.items()} | first}
-
-
-def link_to(context: dg.OpExecutionContext, task: Task) -> dg.Output[None]:
-    context.instance.add_run_tags(context.run_id, {TASK_TAG: task.id})
-    context.log.info(
-        "The sensors take it from here. Its job, linked below, is listed in a few seconds."
-    )
-    metadata: dict[str, Any] = {
-        "task": task.id,
-        "job": dg.MetadataValue.job(job_name(task.id), LOCATION, repository_name=REPOSITORY),
-        "status": task.status,
-    }
-    return dg.Output(None, metadata=metadata)
 
 
 @dg.op(out=dg.Out(dg.Nothing))

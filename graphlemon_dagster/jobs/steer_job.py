@@ -8,7 +8,7 @@ from pydantic import Field
 
 from graphlemon_dagster.core.errors import BadInput
 from graphlemon_dagster.core.task import Task
-from graphlemon_dagster.jobs.launch_job import blank_form, link_to, plain_failures
+from graphlemon_dagster.jobs.forms import blank_form, link_to, plain_failures
 from graphlemon_dagster.jobs.tags import task_of
 from graphlemon_dagster.jobs.wiring import RESOURCES
 from graphlemon_dagster.store.store import Store

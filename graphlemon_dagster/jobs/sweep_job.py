@@ -11,7 +11,7 @@ from graphlemon_dagster.assets.definitions import sweep_check
 from graphlemon_dagster.assets.keys import SWEEP_CHECK, artifacts_of
 from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core.graph import INTEGRATE
-from graphlemon_dagster.core.names import TaskId
+from graphlemon_dagster.core.names import TaskId, underscored
 from graphlemon_dagster.core.settings import Sweep
 from graphlemon_dagster.jobs.instance import open_instance
 from graphlemon_dagster.jobs.internals import run_here
@@ -38,7 +38,7 @@ def sweeper(context: dg.InitResourceContext) -> Iterator[Sweeper]:
 def finished_tasks(store: dg.ResourceParam[Store]) -> Iterator[dg.DynamicOutput[str]]:
     """The tasks that are done, not retired, and not too old."""
     for task in tasks_to_sweep(store):
-        yield dg.DynamicOutput(task, task.replace("-", "_"))
+        yield dg.DynamicOutput(task, underscored(task))
 
 
 @dg.op(out=dg.Out(dg.Nothing))

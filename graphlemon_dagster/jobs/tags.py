@@ -1,6 +1,6 @@
 """The names and tags by which a task and its Dagster runs find each other."""
 
-from graphlemon_dagster.core.names import TaskId
+from graphlemon_dagster.core.names import TaskId, underscored
 
 LOCATION = REPOSITORY = "graphlemon"
 TASK_TAG = "graphlemon/task"
@@ -12,7 +12,7 @@ _JOB_PREFIX = "task_"
 
 
 def job_name(task: TaskId) -> str:
-    return _JOB_PREFIX + task.replace("-", "_")
+    return _JOB_PREFIX + underscored(task)
 
 
 def task_of(job: str) -> TaskId | None:

@@ -15,9 +15,12 @@ from dagster_celery.make_app import make_app
 from dagster_celery.tasks import create_task
 
 from graphlemon_dagster.core.settings import Settings
+from graphlemon_dagster.jobs.tags import TASK_TAG
 from graphlemon_dagster.store.home import Home
+from graphlemon_dagster.store.journal import Journal
 from graphlemon_dagster.store.locks import Locks
-from graphlemon_dagster.work.doctoring import require_engine
+from graphlemon_dagster.store.store import open_store
+from graphlemon_dagster.work.workshop import is_interrupted
 
 _CONFIG = {
     "task_track_started": True,
@@ -30,38 +33,41 @@ _CONFIG = {
 }
 
 
-class WorkerLost(Exception):
+class NoWorker(Exception):
     pass
 
 
 class _WatchedStep:
-    """Celery would wait for ever on a worker that was killed whole. Its lock tells us."""
+    """Celery would wait for ever on a worker that was killed whole, or that never comes."""
 
-    def __init__(self, result: Any) -> None:
-        self._result, self.revoke = result, result.revoke
+    def __init__(self, result: Any, journal: Journal) -> None:
+        self._result, self._journal, self.revoke = result, journal, result.revoke
 
     def ready(self) -> bool:
-        started = self._result.state == "STARTED"
-        return bool(
-            self._result.ready() or (started and not _locks().is_held("step", self._result.id))
-        )
+        state = self._result.state
+        if state == "PENDING" and is_interrupted(self._journal.read()):
+            self.revoke()
+            return True
+        is_lost = state == "STARTED" and not _locks().is_held("step", self._result.id)
+        return bool(is_lost or self._result.ready())
 
     def get(self) -> Any:
         if not self._result.ready():
-            raise WorkerLost("The Celery worker that ran this step is gone.")
+            raise NoWorker("No Celery worker saw this step through.")
         return self._result.get()
 
 
 class _WatchfulExecutor(CeleryExecutor):
     def execute(self, plan_context: Any, execution_plan: Any) -> Iterator[dg.DagsterEvent]:
+        journal = open_store().journal(plan_context.dagster_run.tags[TASK_TAG])
+
         def submit(*arguments: Any) -> _WatchedStep:
-            return _WatchedStep(_submit_task(*arguments))
+            return _WatchedStep(_submit_task(*arguments), journal)
 
         yield from core_celery_execution_loop(plan_context, execution_plan, submit)
 
 
 def celery_executor(settings: Settings) -> dg.Executor:
-    require_engine(settings)
     assert settings.broker_url
     url = settings.broker_url.get_secret_value()
     return _WatchfulExecutor(RetryMode.ENABLED, url, url, None, _CONFIG)  # type: ignore[no-untyped-call]

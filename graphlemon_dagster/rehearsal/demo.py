@@ -29,7 +29,11 @@ SCRIPTED_MODEL = "scripted-model"
 def staged_demo(say: Say) -> Iterator[tuple[Store, ev.TaskLaunched]]:
     """The task is kept in the usual home, so that it can be browsed in the UI afterwards."""
     require_git()
-    store = open_store()
+    if (store := open_store()).settings.executor == "celery":
+        # Workers elsewhere could not reach the scripted model.
+        os.environ["GRAPHLEMON_HOME"] = str(store.home.path / "demo")
+        os.environ.pop("DAGSTER_HOME", None)
+        store = open_store()
     say("The model is scripted, so no key is used. claude, git and Dagster are real.")
     with (
         scripted_api(story.story(Script())) as endpoint,

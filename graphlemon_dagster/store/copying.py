@@ -40,12 +40,7 @@ def _copy(table: sa.Table, reader: sa.Connection, writer: sa.Connection, target:
         writer.execute(target.insert_new(table), [dict(row) for row in rows])
         keys = [tuple(row[column.name] for column in key) for row in rows]
         copied = writer.execute(sa.select(table).where(sa.tuple_(*key).in_(keys))).mappings()
-        # A task that has gone on since an earlier copy has a newer summary, and that is right.
-        exact = table is tables.events
-        found = {
-            tuple(row.values()) if exact else tuple(row[c.name] for c in key) for row in copied
-        }
-        if found != ({tuple(row.values()) for row in rows} if exact else set(keys)):
-            raise StoreError(f"{table.name} differs between the two databases. Nothing was copied.")
+        if {tuple(row.values()) for row in copied} != {tuple(row.values()) for row in rows}:
+            raise StoreError(f"The databases differ in {table.name}, so nothing was copied.")
         count += len(rows)
     return count

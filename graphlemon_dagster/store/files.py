@@ -1,6 +1,7 @@
 """Reads the files that people write: settings, goals and plans."""
 
 import tomllib
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -37,7 +38,10 @@ def validated(model: type[M], data: Any, origin: object) -> M:
 
 
 def home_settings(home: Home) -> Settings:
-    return validated(Settings, _read_toml(home.settings_file), home.settings_file)
+    settings = validated(Settings, _read_toml(home.settings_file), home.settings_file)
+    if settings.executor == "celery" and not find_spec("dagster_celery"):
+        raise BadInput('executor = "celery" needs the extra `celery`. Install graphlemon with it.')
+    return settings
 
 
 def task_settings(

@@ -44,8 +44,14 @@ class Home:
     def release_ballast(self) -> None:
         (self.path / "ballast").unlink(missing_ok=True)
 
-    def mark_sensors_seen(self) -> None:
-        (self.path / "sensors-seen").touch()
+    def mark_sensors_seen(self, billing_notice: str) -> None:
+        """Their calls use their own credentials, which a command that leaves a task cannot see."""
+        (draft := self.path / f"sensors-{os.getpid()}").write_text(billing_notice, encoding="utf-8")
+        draft.replace(self.path / "sensors-seen")
+
+    @property
+    def sensors_billing_notice(self) -> str:
+        return (self.path / "sensors-seen").read_text(encoding="utf-8")
 
     def mark_sensors_gone(self) -> None:
         (self.path / "sensors-seen").unlink(missing_ok=True)

@@ -46,5 +46,13 @@ class Locks:
             while_waiting()
             time.sleep(5 * POLL_SECONDS)
 
+    def remove_unused(self) -> None:
+        """filelock notices if the file that it is about to lock has been removed."""
+        for file in self._folder.glob("*"):
+            with suppress(Timeout, FileNotFoundError):
+                if file.is_file():
+                    with FileLock(file, timeout=0):
+                        file.unlink()
+
     def _lock(self, name: tuple[object, ...]) -> FileLock:
         return FileLock(self._folder / f"{name[0]}-{digest(*name)[:20]}")

@@ -12,8 +12,7 @@ import sqlalchemy as sa
 
 from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core.errors import BadInput
-from graphlemon_dagster.core.lifecycle import Status
-from graphlemon_dagster.core.names import TaskId
+from graphlemon_dagster.core.names import Status, TaskId
 from graphlemon_dagster.core.settings import Settings
 from graphlemon_dagster.core.task import Task
 from graphlemon_dagster.core.values import Value

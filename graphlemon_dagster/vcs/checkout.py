@@ -77,7 +77,7 @@ class Checkout:
         found = re.match(r"(.+) <(.*)>", ident or "")
         return (found[1], found[2]) if found else ENGINE_IDENTITY
 
-    def ignored_files(self, globs: tuple[str, ...]) -> list[str]:
+    def files_matching(self, globs: tuple[str, ...]) -> list[str]:
         """Files that match `copy_files`. A link that leads out of the checkout is refused."""
         matches = [path for glob in globs for path in sorted(self.root.glob(glob))]
         files = [f for path in matches for f in ([path] if path.is_file() else path.rglob("*"))]

@@ -46,8 +46,7 @@ class Clone:
         with self.lock():
             self._prepare()
             commit = self._fetch_remote(*remote) if remote else self.checkout.commit_of(ref)
-            wanted = ["+refs/tags/*:refs/tags/*"] + ([] if remote else [commit])
-            self.git(*FETCH, "--update-shallow", self.checkout.git_folder, *wanted)
+            self._fetch_local([] if remote else [commit])
             self.keep("bases", commit)
             self.fetch_submodules(commit)
         return commit
@@ -144,6 +143,14 @@ class Clone:
                 there = f"cd {shlex.quote(str(self.checkout.root))}".replace("%", "%%")
                 value = f"{there} && unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE && {value}"
             self.git("config", key, value or "true")
+
+    def _fetch_local(self, commits: list[str]) -> None:
+        fetch = (*FETCH, "--update-shallow", str(self.checkout.git_folder), *commits)
+        if not self.checkout.git.maybe("config", "--get-regexp", r"^remote\..*\.promisor$"):
+            self.git(*fetch, "+refs/tags/*:refs/tags/*")
+        elif commits:
+            # A partial clone lacks the files of its history, so it can give only the commit.
+            self.git(*fetch, "--depth=1")
 
     def _fetch_remote(self, remote: str, branch: str) -> str:
         source = "HEAD" if branch == "HEAD" else f"refs/heads/{branch}"

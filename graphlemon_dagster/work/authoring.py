@@ -32,6 +32,16 @@ def join(shop: Workshop, node: Node) -> Product:
     return Product(joined[0].text if len(joined) == 1 else text, "", parent, parent)
 
 
+def own_diff(shop: Workshop, node: Node) -> str | None:
+    """What a coder node really changed. None for a node whose edits are not kept."""
+    output = shop.task.output(node.id)
+    if node.stage != "coder" or not output.parent or not output.commit:
+        return None
+    # A join changes nothing itself: it stands for all that it joins.
+    start = shop.task.launch.base_commit if node.kind == "join" else output.parent
+    return shop.site.clone.diff(start, output.commit)
+
+
 def barred_tools(shop: Workshop, node: Node) -> tuple[str, ...]:
     """A plan can only restrict: naming another role gains none of the tools that its own lacks."""
     assert node.stage

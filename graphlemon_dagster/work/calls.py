@@ -12,13 +12,13 @@ from typing import Any, Generic, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from graphlemon_dagster.agent.exchange import Fault, FaultKind, Reply, Request
-from graphlemon_dagster.agent.house_rules import house_rules
 from graphlemon_dagster.agent.roles import EDIT_TOOLS
 from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core.errors import Blocked, MustWait, Stopped
 from graphlemon_dagster.core.names import NodeId
 from graphlemon_dagster.core.task import Task
 from graphlemon_dagster.core.values import problems
+from graphlemon_dagster.vcs.house_rules import house_rules
 from graphlemon_dagster.work.bench import Bench
 from graphlemon_dagster.work.budget import next_share
 from graphlemon_dagster.work.installing import set_up_again
@@ -152,7 +152,7 @@ class _Conversation(Generic[A]):
                 "system",
                 role=self._role,
                 skills=self._skills,
-                rules=house_rules(bench.place.worktree),
+                rules=house_rules(bench.site.clone, task.launch.base_commit),
             ),
             prompt=prompt,
             schema=_schema(call.form),

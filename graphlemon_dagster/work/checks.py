@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-from graphlemon_dagster.core.graph import HELD_OUT_SCRIPT, SCRIPTS
+from graphlemon_dagster.core.graph import SCRIPTS
 from graphlemon_dagster.core.names import NodeId, digest
 from graphlemon_dagster.core.reports import (
     OWN_CHECK,
@@ -19,7 +19,7 @@ from graphlemon_dagster.work.bench import Bench, Site, shell
 from graphlemon_dagster.work.inputs import baseline_of
 from graphlemon_dagster.work.installing import set_up_base
 from graphlemon_dagster.work.junit import read_cases
-from graphlemon_dagster.work.scripts import is_not_applicable, run_script
+from graphlemon_dagster.work.scripts import is_waived, run_script
 from graphlemon_dagster.work.workshop import Workshop
 
 ARTIFACTS_VARIABLE = "GRAPHLEMON_ARTIFACTS"
@@ -68,7 +68,7 @@ def frozen_checks(store: Store, task: Task, has_tests: bool) -> list[Check]:
     checks += [OwnCheck(task.terms.check)] if task.terms.check else []
     for node in task.graph.promoting(*SCRIPTS):
         script = script_of(store, task, node.id)
-        if node.artifact == HELD_OUT_SCRIPT or not is_not_applicable(script.text):
+        if not is_waived(node, script.text):
             checks.append(script)
     return checks
 
@@ -106,7 +106,7 @@ def run_tests(bench: Bench) -> Result:
     return result
 
 
-def assess(check: Check, result: Result) -> CheckReport:
+def report_on(check: Check, result: Result) -> CheckReport:
     passed, excused, note = judge_tests(
         result, check.excusing if isinstance(check, Tests) else None
     )
@@ -118,10 +118,10 @@ def assess(check: Check, result: Result) -> CheckReport:
 
 def run_check(bench: Bench, check: Check) -> CheckReport:
     """A check that fails gets a second run, which is cheaper than a jury."""
-    first = assess(check, check.run(bench))
+    first = report_on(check, check.run(bench))
     if first.passed:
         return first
-    second = assess(check, check.run(bench))
+    second = report_on(check, check.run(bench))
     return second.model_copy(update={"flaky": True}) if second.passed else first
 
 

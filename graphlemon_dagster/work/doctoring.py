@@ -4,12 +4,10 @@ import shutil
 import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 
-from graphlemon_dagster.agent.credentials import claude_binary, who_pays
+from graphlemon_dagster.agent.credentials import billing_notice, claude_binary, who_pays
 from graphlemon_dagster.core.errors import BadInput, GraphlemonError
-from graphlemon_dagster.core.settings import Settings
 from graphlemon_dagster.sandbox.jail import require_sandbox
 from graphlemon_dagster.store.files import home_settings, task_settings
 from graphlemon_dagster.store.home import Home
@@ -47,15 +45,6 @@ def examine(home: Home, repo: Path) -> list[Diagnosis]:
     return found
 
 
-def require_engine(settings: Settings) -> None:
-    if settings.executor != "celery":
-        return
-    if not find_spec("dagster_celery"):
-        raise BadInput('executor = "celery" needs the extra `celery`. Install graphlemon with it.')
-    if not settings.broker_url or not settings.broker_url.get_secret_value().startswith("redis"):
-        raise BadInput('executor = "celery" needs a broker_url, such as redis://127.0.0.1:6379/0.')
-
-
 def _claude() -> str:
     asked = subprocess.run([claude_binary(), "--version"], capture_output=True, text=True, env={})
     if asked.returncode:
@@ -65,8 +54,8 @@ def _claude() -> str:
 
 def _login() -> str:
     if not (payer := who_pays()):
-        raise BadInput("No login was found. Log in with `claude`, or set ANTHROPIC_API_KEY.")
-    return f"Calls are billed to {payer}. No call was made to try it."
+        raise BadInput(billing_notice(None))
+    return f"{billing_notice(payer)} No call was made to try it."
 
 
 def _sandbox(home: Home) -> str:
@@ -85,7 +74,7 @@ def _store(home: Home) -> str:
 
 
 def _settings(home: Home, repo: Path) -> str:
-    require_engine(home_settings(home))
+    home_settings(home)
     try:
         checkout = Checkout.containing(repo)
     except BadInput:

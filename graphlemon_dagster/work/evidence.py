@@ -9,8 +9,8 @@ from graphlemon_dagster.core.names import NodeId, headline
 from graphlemon_dagster.core.stats import author
 from graphlemon_dagster.core.task import Task
 from graphlemon_dagster.core.trials import fate
-from graphlemon_dagster.work.inputs import content
-from graphlemon_dagster.work.judging import own_diff
+from graphlemon_dagster.work.authoring import own_diff
+from graphlemon_dagster.work.inputs import content, given_to
 from graphlemon_dagster.work.workshop import Workshop
 
 MOST_TASKS_LOOKED_BACK_ON = 200
@@ -22,6 +22,7 @@ class Exhibit:
     node: Node
     role: str
     skill: str
+    given: list[Node]
     asked: str
     produced: str
     diff: str | None
@@ -47,7 +48,7 @@ def exhibit(shop: Workshop, node_id: NodeId) -> Exhibit:
         asked = f"Plan the {node.stage} stage." if node.kind == "plan" else node.prompt
     skill = node.skill or shop.team.role(role).file.default_skill
     produced = content(shop.store, task, node_id)
-    return Exhibit(node, role, skill, asked, produced, own_diff(shop, node))
+    return Exhibit(node, role, skill, given_to(task, node), asked, produced, own_diff(shop, node))
 
 
 def track_records(shop: Workshop, exhibits: list[Exhibit]) -> list[TrackRecord]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from graphlemon_dagster.core.attempts import last_edits
 from graphlemon_dagster.core.errors import BadInput
-from graphlemon_dagster.core.graph import PLAN_NODE, SCRIPTS
+from graphlemon_dagster.core.graph import PLAIN_TEXTS, PLAN_NODE
 from graphlemon_dagster.core.names import safe_name
 from graphlemon_dagster.core.task import Task
 from graphlemon_dagster.store.journal import Journal
@@ -48,7 +48,7 @@ def _files(store: Store, task: Task) -> dict[str, str]:
     files = {"goal.md": store.text(task.launch.goal) + "\n"}
     for node in task.graph:
         if node.artifact and task.last_output(node.id):
-            is_bare = node.artifact in SCRIPTS or node.artifact.endswith("dataset")
+            is_bare = node.artifact in PLAIN_TEXTS
             suffix = ".diff" if node.artifact == "code_diff" else "" if is_bare else ".md"
             name = node.artifact + suffix
             files[f"{safe_name(node.id)}-{name}" if name in files else name] = content(

@@ -45,13 +45,12 @@ def baseline_of(store: Store, task: Task) -> Baseline:
     return Baseline.model_validate_json(store.text(task.output(BASELINE).content))
 
 
+def given_to(task: Task, node: Node) -> list[Node]:
+    return [task.graph[other] for other in node.inputs if not task.graph[other].only_orders]
+
+
 def inputs_of(store: Store, task: Task, node: Node) -> list[Input]:
-    given = (task.graph[other] for other in node.inputs)
-    return [
-        Input(other.id, other.artifact, content(store, task, other.id))
-        for other in given
-        if other.kind not in ("baseline", "plan", "review")
-    ]
+    return [Input(n.id, n.artifact, content(store, task, n.id)) for n in given_to(task, node)]
 
 
 def past_of(store: Store, task: Task, node: Node) -> Past:

@@ -3,7 +3,7 @@
 from graphlemon_dagster.core.graph import Node
 from graphlemon_dagster.core.names import safe_name
 from graphlemon_dagster.work.answers import Opinion
-from graphlemon_dagster.work.authoring import barred_tools
+from graphlemon_dagster.work.authoring import barred_tools, own_diff
 from graphlemon_dagster.work.calls import Call, ask_at
 from graphlemon_dagster.work.inputs import content, inputs_of
 from graphlemon_dagster.work.mechanical import CHECKS
@@ -19,16 +19,6 @@ def judge(shop: Workshop, node: Node) -> Finding:
     if node.judgment.kind == "mechanical":
         return CHECKS[node.judgment.check_ref or ""](shop, node)
     return _ask_a_judge(shop, node, node.judgment.judge_prompt or "")
-
-
-def own_diff(shop: Workshop, node: Node) -> str | None:
-    """What a coder node really changed. None for a node whose edits are not kept."""
-    output = shop.task.output(node.id)
-    if node.stage != "coder" or not output.parent or not output.commit:
-        return None
-    # A join changes nothing itself: it stands for all that it joins.
-    start = shop.task.launch.base_commit if node.kind == "join" else output.parent
-    return shop.site.clone.diff(start, output.commit)
 
 
 def _ask_a_judge(shop: Workshop, node: Node, question: str) -> Finding:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from graphlemon_dagster.agent.credentials import claude_binary, who_pays
+from graphlemon_dagster.agent.credentials import claude_binary
 from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core.errors import BadInput
 from graphlemon_dagster.core.graph import Plan
@@ -123,17 +123,14 @@ def _check_set_up(team: Team, checkout: Checkout, terms: ev.Terms) -> None:
             raise BadInput(f'loop_limits."{key}": it must start with a role, as in "coder:*".')
     if settings.sandbox.mode == "required":
         require_sandbox()
-    checkout.ignored_files(settings.copy_files)
+    checkout.files_matching(settings.copy_files)
 
 
 def _announcement(launched: ev.TaskLaunched, checkout: Checkout) -> list[str]:
-    settings, payer = launched.terms.settings, who_pays()
+    settings = launched.terms.settings
     base = " ".join(filter(None, [launched.base_branch, launched.base_commit[:12]]))
     lines = [
         f"Task {launched.task}, on {base}, with a budget of ${settings.budget_usd:g}.",
-        f"Calls are billed to {payer}."
-        if payer
-        else "No Claude login was found. Log in with `claude`, or set ANTHROPIC_API_KEY.",
     ]
     if checkout.has_uncommitted_changes():
         lines.append("Your uncommitted changes are left out, and left alone.")

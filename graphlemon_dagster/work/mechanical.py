@@ -3,22 +3,23 @@
 import re
 from collections.abc import Callable, Mapping
 
-from graphlemon_dagster.core.graph import HELD_OUT_SCRIPT, Node
+from graphlemon_dagster.core.graph import Node
 from graphlemon_dagster.core.names import safe_name
 from graphlemon_dagster.core.reports import Result
+from graphlemon_dagster.work.authoring import own_diff
 from graphlemon_dagster.work.bench import Bench
 from graphlemon_dagster.work.checks import on_base, run_check, script_of, tests_of
 from graphlemon_dagster.work.inputs import content
 from graphlemon_dagster.work.installing import describe_set_up, set_up_base
 from graphlemon_dagster.work.products import ACCEPTED, Finding, rejected
-from graphlemon_dagster.work.scripts import check_syntax, find_interpreter, is_not_applicable
+from graphlemon_dagster.work.scripts import check_syntax, find_interpreter, is_waived
 from graphlemon_dagster.work.workshop import Workshop
 
 
 def check_script_compiles(shop: Workshop, node: Node) -> Finding:
     """The output is a script with a shebang, and its syntax is sound."""
     text = content(shop.store, shop.task, node.id)
-    if is_not_applicable(text) and node.artifact != HELD_OUT_SCRIPT:
+    if is_waived(node, text):
         return ACCEPTED
     result = _with_interpreter(shop, node, lambda bench: check_syntax(bench, text))
     return ACCEPTED if result.ok else rejected(f"The script does not compile.\n{result.output}")
@@ -27,14 +28,15 @@ def check_script_compiles(shop: Workshop, node: Node) -> Finding:
 def script_fails_on_base(shop: Workshop, node: Node) -> Finding:
     """The output is a script that can run, and that fails without the change."""
     script = script_of(shop.store, shop.task, node.id)
-    if is_not_applicable(script.text) and node.artifact != HELD_OUT_SCRIPT:
+    if is_waived(node, script.text):
         return ACCEPTED
     (result,) = on_base(shop, [script])
     if result.ok:
         return rejected("The script passes on the base commit, so it cannot show the change.")
     if result.could_not_run:
         found = _with_interpreter(shop, node, lambda bench: find_interpreter(bench, script.text))
-        return ACCEPTED if found.ok else rejected(f"The script cannot run. {found.output}")
+        if not found.ok:
+            return rejected(f"The script cannot run. {found.output}")
     return check_script_compiles(shop, node)
 
 
@@ -52,9 +54,8 @@ def tests_pass(shop: Workshop, node: Node) -> Finding:
 
 
 def has_changes(shop: Workshop, node: Node) -> Finding:
-    """The node changed at least one file."""
-    output = shop.task.output(node.id)
-    return ACCEPTED if output.commit != output.parent else rejected("No file was changed.")
+    """The node, of the coder stage, changed at least one file."""
+    return ACCEPTED if own_diff(shop, node) else rejected("No file was changed.")
 
 
 def verdict_says_pass(shop: Workshop, node: Node) -> Finding:

@@ -41,7 +41,7 @@ def run_node(shop: Workshop, node_id: NodeId) -> ev.AttemptJudged | None:
 
 
 def _attempt(shop: Workshop, node: Node) -> ev.AttemptJudged | None:
-    produce, assess = _KINDS[node.kind]
+    produce, appraise = _KINDS[node.kind]
     current = shop.task.freshness.current.get(node.id)
     # An output that a crash left unjudged is judged, not made again.
     if not current or not current.output or current.judgment:
@@ -51,7 +51,7 @@ def _attempt(shop: Workshop, node: Node) -> ev.AttemptJudged | None:
         _store(shop, node, task.attempts[node.id][-1].number, produce(shop, node))
     if node.id not in shop.task.freshness.current:
         return None  # a person has sent it back meanwhile, so no judge is paid
-    finding = assess(shop, node)
+    finding = appraise(shop, node)
     task = shop.journal.update(lambda task: _judged(task, node, finding))
     if not finding.ok:
         shop.journal.update(lambda task: retry_at_once(task, node.id, shop.limits))

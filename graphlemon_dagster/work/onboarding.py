@@ -43,11 +43,7 @@ def onboard(
         return _problem(Site(home, clone, settings, f"init-{secrets.token_hex(4)}"), commit)
 
     problem = problem_with(chosen)
-    if (
-        problem
-        and problem.startswith("test_command")
-        and chosen.get("test_command", "").endswith(PYTEST)
-    ):
+    if problem and chosen.get("test_command", "").endswith(PYTEST):
         reporting = f"{chosen['test_command']} --junitxml=junit.xml"
         excusing = chosen | {"test_command": reporting, "junit_report": "junit.xml"}
         if not problem_with(excusing):

@@ -18,6 +18,8 @@ MOST_PLAN_BYTES = 10_000_000
 MOST_NESTING = 20
 # YAML's aliases let a small file stand for a vast one, so the limit is on what it expands to.
 MOST_VALUES = 2_000_000
+# PyYAML may be built without its fast loader.
+_YAML = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 class _Stages(Written):
@@ -70,12 +72,12 @@ def _parse(path: Path) -> Any:
 
 def _load_yaml(path: Path, text: str) -> Any:
     depth = 0
-    for event in yaml.parse(text, yaml.CSafeLoader):
+    for event in yaml.parse(text, _YAML):
         depth += isinstance(event, yaml.CollectionStartEvent)
         depth -= isinstance(event, yaml.CollectionEndEvent)
         if depth > MOST_NESTING:
             raise _too_deep(path)
-    return yaml.load(text, yaml.CSafeLoader)
+    return yaml.load(text, _YAML)
 
 
 def _check_size(path: Path, data: Any) -> None:

@@ -12,7 +12,7 @@ from graphlemon_dagster.work.answers import SkillFix
 from graphlemon_dagster.work.calls import Call, ask_at
 from graphlemon_dagster.work.evidence import Exhibit, exhibit
 from graphlemon_dagster.work.inputs import past_of, without_held_out
-from graphlemon_dagster.work.team import Team, as_repair
+from graphlemon_dagster.work.team import Team, as_repair, repairs_on_trial
 from graphlemon_dagster.work.workshop import Workshop
 
 REMEDIATION_SKILL = "skill-defect-remediation"
@@ -59,7 +59,7 @@ def _repair(shop: Workshop, rejection: Rejection, target: Exhibit) -> ev.SkillIt
         raise skill_edits.BadEdit(reason)
     text = shop.team.skills(task, [skill])[skill].text
     fix = ask_at(shop, _call(shop, rejection, target, text), "fix-skill")
-    before, after = shop.store.put(text, _edited(shop, target, text, fix))
+    before, after = shop.store.put(text, _edited(shop, target.skill, text, fix))
     repair = ev.SkillIterated(
         case=rejection.case,
         skill=skill,
@@ -70,16 +70,15 @@ def _repair(shop: Workshop, rejection: Rejection, target: Exhibit) -> ev.SkillIt
         after=after,
         commit="",
     )
-    earlier = [event for group in trials.on_trial(task).values() for event in group]
     library = shop.team.library(task.launch.project)
-    commit = library.try_out([as_repair(task, event) for event in (*earlier, repair)])
+    commit = library.try_out([*repairs_on_trial(task), as_repair(task, repair)])
     return repair.model_copy(update={"commit": commit})
 
 
-def _edited(shop: Workshop, target: Exhibit, text: str, fix: SkillFix) -> str:
+def _edited(shop: Workshop, skill: str, text: str, fix: SkillFix) -> str:
     edited = skill_edits.repaired(text, fix.edits)
     try:
-        check_skill(target.skill, edited, "the result")
+        check_skill(skill, edited, "the result")
     except BadInput as error:
         raise skill_edits.BadEdit(str(error)) from None
     added = "\n".join(edit.new for edit in fix.edits)

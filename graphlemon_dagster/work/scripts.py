@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 
+from graphlemon_dagster.core.graph import HELD_OUT_SCRIPT, Node
 from graphlemon_dagster.core.names import digest
 from graphlemon_dagster.core.reports import Result
 from graphlemon_dagster.work.bench import Bench
@@ -21,8 +22,9 @@ NO_SHEBANG = Result(
 )
 
 
-def is_not_applicable(text: str) -> bool:
-    return text.strip().upper() == "N/A"
+def is_waived(node: Node, text: str) -> bool:
+    """The Planner may have no script to give. The Validator must."""
+    return node.artifact != HELD_OUT_SCRIPT and text.strip().upper() == "N/A"
 
 
 def run_script(bench: Bench, text: str, env: Mapping[str, str]) -> Result:

@@ -11,6 +11,7 @@ from graphlemon_dagster.core.approvals import due_approval
 from graphlemon_dagster.core.errors import BadInput
 from graphlemon_dagster.core.graph import DELIVER, FINAL_VERDICT, Node
 from graphlemon_dagster.core.lifecycle import ACTIVE, FINISHED
+from graphlemon_dagster.core.next_step import open_run
 from graphlemon_dagster.core.rejections import open_rejections, report_case
 from graphlemon_dagster.core.task import Task
 from graphlemon_dagster.store.files import task_settings
@@ -45,9 +46,20 @@ def resume(home: Home, journal: Journal, request: Resumption) -> Task:
         if task.status in FINISHED:
             return []
         terms = current_terms(home, task, request)
-        return [ev.TaskResumed(terms=terms, extra_loops=request.extra_loops, note=note)]
+        resumed = ev.TaskResumed(terms=terms, extra_loops=request.extra_loops, note=note)
+        return [resumed, *_outdated_rejections(task, terms)]
 
     return _steer(home, journal, decide)
+
+
+def _outdated_rejections(task: Task, terms: ev.Terms) -> list[ev.Event]:
+    """What `tests_pass` said under other commands holds no longer. No fingerprint tells that."""
+    judged = (
+        (r, task.graph[r.source].judgment) for r in open_rejections(task) if r.source in task.graph
+    )
+    cases = [r.case for r, judgment in judged if judgment and judgment.check_ref == "tests_pass"]
+    changed = terms.gate_facts != task.terms.gate_facts
+    return [ev.RejectionClosed(case=case) for case in cases if changed]
 
 
 def current_terms(home: Home, task: Task, request: Resumption) -> ev.Terms:
@@ -57,7 +69,9 @@ def current_terms(home: Home, task: Task, request: Resumption) -> ev.Terms:
     kept = old.settings.model_dump(exclude=_READ_AGAIN - {*old.flags} | {"loop_limits"})
     settings, _ = task_settings(home, Path(task.launch.checkout), kept | given)
     # The file may only be stashed, or on another branch. That must not switch the tests off.
-    missing = [name for name in _READ_AGAIN if getattr(settings, name) in (None, ())]
+    missing = [
+        name for name in ("test_command", "setup_command") if getattr(settings, name) is None
+    ]
     recorded = {name: getattr(old.settings, name) for name in (*missing, "loop_limits")}
     if request.check is not None and not old.check:
         raise BadInput("Only a task that was launched with --check can be given another.")
@@ -74,7 +88,7 @@ def send_back(home: Home, journal: Journal, feedback: str, node: str | None) -> 
     feedback = usable_text(feedback, "The feedback")
 
     def decide(task: Task) -> list[ev.Event]:
-        events = report(task, feedback, model_run_node(task, node) if node else None)
+        events = _bug_report(task, feedback, model_run_node(task, node) if node else None)
         if not node and not jury.candidates(task, FINAL_VERDICT):
             raise BadInput(f"{task.id} has produced nothing yet that could be sent back.")
         # A person outranks a plan's `hard_fail`.
@@ -87,13 +101,21 @@ def send_back(home: Home, journal: Journal, feedback: str, node: str | None) -> 
     return _steer(home, journal, decide)
 
 
-def report(task: Task, feedback: str, target: Node | None) -> list[ev.Event]:
+def _bug_report(task: Task, feedback: str, target: Node | None) -> list[ev.Event]:
     """A bug record, to be appended first. Without a target it stays open, for the jury."""
     bug = ev.BugRecorded(origin="person", description=feedback, node=target.id if target else None)
     if not target:
         return [bug]
-    case, targets = report_case(task.seq + 1), (target.id,)
-    loop = ev.LoopBackTriggered(case=case, source=ev.PERSON, targets=targets, feedback=(feedback,))
+    # These go stale with this send-back, and the node would never hear of them.
+    concerned = {target.id, *task.graph.descendants([target.id])}
+    unheard = [r for r in open_rejections(task) if r.source in concerned]
+    said = [f"Still open, from {r.source}: {line}" for r in unheard for line in r.feedback]
+    loop = ev.LoopBackTriggered(
+        case=report_case(task.seq + 1),
+        source=ev.PERSON,
+        targets=(target.id,),
+        feedback=(*said, feedback),
+    )
     return [bug, loop]
 
 
@@ -130,6 +152,16 @@ def pause(home: Home, journal: Journal) -> Task:
 
 def paused(task: Task, cause: str) -> ev.TaskPaused:
     return ev.TaskPaused(reason=f"{cause}. Run `graphlemon resume {task.id}` to go on.")
+
+
+def interrupt(journal: Journal, cause: str) -> Task:
+    """Pause it if anything of it is going on. Steps watch the journal, so this ends them."""
+
+    def decide(task: Task) -> list[ev.Event]:
+        is_draining = task.status == "blocked" and open_run(task)
+        return [paused(task, cause)] if task.status in ACTIVE or is_draining else []
+
+    return journal.update(decide)
 
 
 def cancel(home: Home, journal: Journal) -> Task:

@@ -16,7 +16,7 @@ from graphlemon_dagster.store.locks import Locks
 from graphlemon_dagster.store.store import Store
 from graphlemon_dagster.vcs.bisection import first_bad_commit
 from graphlemon_dagster.work.bench import Bench, Site, task_clone
-from graphlemon_dagster.work.checks import Check, assess, conditions, essence, frozen_checks
+from graphlemon_dagster.work.checks import Check, conditions, essence, frozen_checks, report_on
 from graphlemon_dagster.work.inputs import gate_report
 from graphlemon_dagster.work.installing import describe_set_up
 from graphlemon_dagster.work.integration import require_repository
@@ -106,7 +106,7 @@ class Sweeper:
         failing = [check for check in checks if not self._passes(site, head, check)]
         if not failing:
             return subject.swept(head, "pass")
-        detail = assess(failing[0], self._result(site, head, failing[0], 0)).failure
+        detail = report_on(failing[0], self._result(site, head, failing[0], 0)).failure
         last = subject.earlier[-1] if subject.earlier else None
         if last and last.result == "regression":
             return subject.swept(
@@ -139,7 +139,7 @@ class Sweeper:
             return True
         shown = {c.name for c in gate_report(self._store, subject.task).checks if c.shows_change}
         if showing := [check for check in checks if check.name in shown]:
-            return all(assess(c, self._result(subject.site, head, c, 0)).passed for c in showing)
+            return all(report_on(c, self._result(subject.site, head, c, 0)).passed for c in showing)
         # No check tells a refactoring from its base, but merging it again would change nothing.
         base = subject.task.launch.base_commit
         return clone.replayed(base, subject.commit, onto=head) == clone.tree(head)
@@ -151,7 +151,9 @@ class Sweeper:
             return None
 
     def _passes(self, site: Site, commit: str, check: Check) -> bool:
-        return any(assess(check, self._result(site, commit, check, run)).passed for run in (0, 1))
+        return any(
+            report_on(check, self._result(site, commit, check, run)).passed for run in (0, 1)
+        )
 
     def _result(self, site: Site, commit: str, check: Check, run: int) -> Result:
         key = (conditions(site, commit), digest(essence(check)), run)

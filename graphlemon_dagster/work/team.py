@@ -41,9 +41,12 @@ class Team:
     def skills(self, task: Task, names: Sequence[str]) -> dict[str, SkillText]:
         """As this task reads them: with the project's repairs, then its own that are on trial."""
         library = self.library(task.launch.project)
-        trials = [as_repair(task, event) for group in on_trial(task).values() for event in group]
-        repairs = [*library.adopted(), *trials]
+        repairs = [*library.adopted(), *repairs_on_trial(task)]
         return {name: library.skill(name, repairs) for name in names}
+
+
+def repairs_on_trial(task: Task) -> list[Repair]:
+    return [as_repair(task, event) for group in on_trial(task).values() for event in group]
 
 
 def as_repair(task: Task, event: ev.SkillIterated) -> Repair:

@@ -39,6 +39,7 @@ def collect_garbage(store: Store) -> Tidied:
                 tidied.removed.append(str(project / "cache"))
             clone.git.maybe("repack", "-d", "--quiet")
         tidied.freed_bytes += max(0, before - _size(project))
+    Locks(home).remove_unused()
     return tidied
 
 

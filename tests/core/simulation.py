@@ -98,7 +98,7 @@ class Simulation:
                 case steps.Rest():
                     return self.task.status
                 case steps.Start():
-                    self.append(ev.TaskStarted(detached=False))
+                    self.append(ev.TaskStarted())
                 case steps.Halt():
                     self.append(step.event)
                 case steps.Finish():

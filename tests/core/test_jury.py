@@ -23,6 +23,7 @@ def judged(votes, failures=1):
         ([("coder.b", METHOD), ("coder.b", SLIP), ("coder.a", METHOD)], "coder.b", SLIP),
         ([("coder.b", METHOD), ("coder.b", SLIP), ("coder.b", METHOD)], "coder.b", METHOD),
         ([("validator.script", SLIP)] * 2 + [("coder.a", SLIP)], "validator.script", SLIP),
+        ([("validator.script", WORLD), ("validator.script", SLIP), ("x", SLIP)], "coder.a", SLIP),
         ([("plan_code", SLIP)] * 3, "plan_code", SLIP),
         ([("review", METHOD)] * 2 + [("coder.b", METHOD)], "coder.b", SLIP),
         ([("integrate", METHOD)] * 3, "coder.a", SLIP),

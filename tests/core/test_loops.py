@@ -143,9 +143,7 @@ def test_an_approval_covers_only_what_was_shown():
     assert (world.drive(), due_approval(world.task).gate) == ("paused", "documents")
 
 
-@pytest.mark.parametrize(
-    "late", [ev.TaskBlocked(reason="x"), ev.TaskStarted(detached=True), ev.TaskDone()]
-)
+@pytest.mark.parametrize("late", [ev.TaskBlocked(reason="x"), ev.TaskStarted(), ev.TaskDone()])
 def test_a_late_event_does_not_undo_a_cancel(late):
     world = Simulation([node("a")])
     world.append(ev.TaskCancelled(), late)

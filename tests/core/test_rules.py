@@ -38,6 +38,7 @@ def test_a_suite_that_is_red_on_both_sides_shows_a_change_only_by_a_mended_case(
         return GateReport(commit="c", checks=(check,))
 
     assert gate(ran(1, failed=["old", "older"])).hides_change
+    assert gate(ran(0, passed=["another"])).hides_change
     assert not gate(ran(1, passed=["old"], failed=["older"])).hides_change
 
 
