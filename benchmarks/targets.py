@@ -77,7 +77,7 @@ def uneven_graph(world):
 def late_against_early(world):
     command(*world.small(*chain(500), check="test -e n0.txt"), "--budget", 1000)
     between = gaps(world.calls("work"))
-    return statistics.median(between[-20:]) / statistics.median(between[:20])
+    return statistics.median(between[-40:]) / statistics.median(between[:40])
 
 
 def one_node(world):
@@ -92,7 +92,7 @@ def through_the_sensors(world):
         wait_for(lambda: len(world.branches()) > branches, "the branch", pause=0.1)
 
     ui, taken = Ui(world), []
-    for number in range(5):
+    for number in range(3):
         time.sleep(15 + number)  # past the last reload, and at another phase of the daemon's tick
         taken.append(seconds(launch_to_branch))
     ui.process.terminate()
@@ -136,6 +136,7 @@ def memory(world):
     return used / 1e6
 
 
+FLOORS = {"U": floor.time_per_node, "× floor": floor.uneven_graph}
 # What is measured, how, its unit, what it must reach, and the goal.
 ROWS = [
     ("Work calls to redo one of 8 siblings and their dependent", redo_calls, "", 2, 2),
@@ -160,17 +161,19 @@ ROWS = [
 
 def measure(only=(), modes=(False, True)):
     rows = [row for row in ROWS if not only or row[1].__name__ in only]
-    floors = {"U": floor.time_per_node()}
-    print(f"U, the floor's time per node, is {floors['U']:.3f} s.")
-    if any(row[2] == "× floor" for row in rows):
-        floors["× floor"] = floor.uneven_graph()
-        print(f"The floor takes {floors['× floor']:.2f} s over the uneven graph.")
-    print_header("Measure", "Must", "Goal", *(f"Sandbox {'on' if on else 'off'}" for on in modes))
+    print_header(
+        "Measure", "Must", "Goal", "Floor", *(f"Sandbox {'on' if on else 'off'}" for on in modes)
+    )
     for title, how, unit, *targets in rows:
-        values = []
-        for sandboxed in modes:
-            with scratch_world(sandboxed=sandboxed) as world:
-                world.settings(daily_budget_usd=10_000)
-                each_node_writes_a_file(world)
-                values.append(how(world) / floors.get(unit, 1))
-        print_row(title, *(f"{value:.3g} {unit}".strip() for value in (*targets, *values)))
+        # A machine's speed drifts, so each row has a floor of its own, measured just before it.
+        floor_seconds = FLOORS[unit]() if unit in FLOORS else None
+        values = [_in_a_new_world(how, on) / (floor_seconds or 1) for on in modes]
+        must, goal, *measured = (f"{value:.3g} {unit}".strip() for value in (*targets, *values))
+        print_row(title, must, goal, f"{floor_seconds:.3f} s" if floor_seconds else "", *measured)
+
+
+def _in_a_new_world(how, sandboxed):
+    with scratch_world(sandboxed=sandboxed) as world:
+        world.settings(daily_budget_usd=10_000)
+        each_node_writes_a_file(world)
+        return how(world)

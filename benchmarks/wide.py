@@ -4,7 +4,6 @@ import time
 
 import psutil
 
-from benchmarks.targets import chain
 from benchmarks.tools import (
     command,
     each_node_writes_a_file,
@@ -39,13 +38,6 @@ def side_by_side(world, size):
     task = world.task().id
     yield "`fork` of one of them", timed(world, "fork", task, "n1")
     yield "`show` of that graph", timed(world, "show", task)
-
-
-def in_a_chain(world, size):
-    yield (
-        "`run`, nodes in a chain",
-        timed(world, *world.small(*chain(size), check="test -e n0.txt")),
-    )
 
 
 def looping(world, loops):
@@ -132,7 +124,6 @@ def stored_tasks(world, size):
 
 CASES = {
     side_by_side: 50,
-    in_a_chain: 50,
     loop_backs: 5,
     many_files: 2000,
     large_diff: 500,

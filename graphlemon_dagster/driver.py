@@ -3,7 +3,6 @@
 import time
 import uuid
 from contextlib import AbstractContextManager
-from typing import Any
 
 import dagster as dg
 
@@ -60,9 +59,8 @@ class Driver:
                 case steps.Finish():
                     self._record(task, ev.TaskDone())
                 case steps.Retry() | steps.Round():
-                    if run := self._begin(
-                        task, step.nodes if isinstance(step, steps.Round) else ()
-                    ):
+                    nodes = step.nodes if isinstance(step, steps.Round) else ()
+                    if run := self._begin(task, nodes):
                         return run
 
     def drive(self) -> Task:
@@ -71,7 +69,7 @@ class Driver:
             if run := self.advance():
                 task = self._journal.read()
                 name = job_name(task.id) if run.nodes else "retry"
-                internals.run_here(self._instance, name, run.run_id, **run_options(task, run))
+                internals.run_here(self._instance, name, run_options(task, run))
             elif steps.needs_attention(task := self._journal.read()):
                 time.sleep(POLL_SECONDS)
             else:
@@ -128,17 +126,18 @@ class Driver:
         return faults_journaled(self._store.home, self._journal)
 
 
-def run_options(task: Task, run: ev.RunStarted) -> dict[str, Any]:
+def run_options(task: Task, run: ev.RunStarted) -> internals.RunOptions:
     """How Dagster is to run it. A task's rounds are each other's parents and children."""
     rounds = [
         other.run_id for other in task.all(ev.RunStarted) if other.nodes and other.seq < run.seq
     ]
-    return {
-        "config": run_config(task),
-        "tags": {TASK_TAG: task.id, RUN_TAG: run.run_id},
-        "ops": [safe_name(node) for node in run.nodes],
-        "earlier": rounds if run.nodes else [],
-    }
+    return internals.RunOptions(
+        run.run_id,
+        run_config(task),
+        tags={TASK_TAG: task.id, RUN_TAG: run.run_id},
+        ops=[safe_name(node) for node in run.nodes],
+        earlier=rounds if run.nodes else [],
+    )
 
 
 def _may_yet_start(run: ev.RunStarted, record: dg.RunRecord | None) -> bool:

@@ -36,5 +36,5 @@ def due_requests(store: Store, instance: dg.DagsterInstance) -> list[dg.RunReque
                 continue
             if not instance.get_runs_count(dg.RunsFilter(tags={RUN_TAG: run.run_id})):
                 options = run_options(task, run)
-                requests.append(dg.RunRequest(run.run_id, options["config"], options["tags"]))
+                requests.append(dg.RunRequest(run.run_id, options.config, options.tags))
     return requests

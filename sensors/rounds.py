@@ -71,7 +71,7 @@ def _serve(context: dg.SensorEvaluationContext, store: Store, journal: Journal) 
 def _submit(context: dg.SensorEvaluationContext, journal: Journal, run: ev.RunStarted) -> None:
     task = journal.read()
     try:
-        internals.submit(context, build_task_job(task), run.run_id, **run_options(task, run))
+        internals.submit(context, build_task_job(task), run_options(task, run))
     except Exception as error:
         end_run(journal, run.run_id, f"The round could not be submitted: {error}")
         raise

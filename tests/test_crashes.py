@@ -108,7 +108,7 @@ def test_a_crash_after_any_append_costs_no_call_twice(world, share):
             tuple(json.loads(line)) for line in (home.path / "calls").read_text().splitlines()
         )
         assert calls.pop(("work", "coder.double")) == 2 and set(calls.values()) == {1}, appends
-        assert len(task.all(ev.LoopBackTriggered)) == 1 and not list(home.worktrees.glob("*/*"))
+        assert len(task.all(ev.LoopBackTriggered)) == 1 and not list(home.worktrees.glob("*"))
         assert len(Team(home).library(task.launch.project).adopted()) == 1
         delivered = task.output("deliver")
         assert [name for name in world.branches() if task.id in name] == [delivered.branch]

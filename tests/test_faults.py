@@ -194,7 +194,7 @@ def test_gc_removes_only_a_worktree_that_is_finished_with(world):
     wait_for((world.user / "stalling").exists, "the Coder to stall")
     process.kill()
     process.wait()
-    assert world.ask("gc").json()["freed_bytes"] > 0 and not list(world.home.glob("worktrees/*/*"))
+    assert world.ask("gc").json()["freed_bytes"] > 0 and not list(world.home.glob("worktrees/*"))
     assert (world.root / "mine/half.sh").exists()
     world.ask("resume", world.task().id).json()
 

@@ -30,7 +30,7 @@ def test_a_goal_becomes_one_checked_commit_and_the_checkout_is_untouched(world):
         f"{task['commit']} Test User: {team.GOAL}"
     )
     assert (task["status"], task["loops"], len(world.calls())) == ("done", [], 10)
-    assert not list(world.home.glob("worktrees/*/*"))
+    assert not list(world.home.glob("worktrees/*"))
 
     coder, validator = (world.calls("work", n)[0] for n in ("coder.double", "validator.script"))
     assert "Two scripts" in coder.prompt and "Two scripts" in validator.prompt

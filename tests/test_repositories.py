@@ -257,7 +257,7 @@ def test_a_worktree_whose_work_cannot_be_saved_stays(world):
 
     world.script.on("work", "coder.double", break_the_clone)
     task = world.run_small().json(3)
-    assert list(world.home.glob("worktrees/*/*/*/double.sh"))
+    assert list(world.home.glob("worktrees/*/*/double.sh"))
     next(world.home.glob(f"projects/*/clone.git/refs/graphlemon/{task['task']}")).unlink()
     assert world.changed(world.ask("resume", task["task"]).json()) == {"double.sh"}
     assert world.work_counts() == {"coder.double": 1}

@@ -177,7 +177,7 @@ def test_set_up_has_the_network_and_the_coder_can_have_it_run_again(world, datab
 def test_kill_9_in_the_sandbox_leaves_no_process_and_no_placeholder(world):
     world.script.on("work", "coder.double", work(f"{DOUBLE}; sleep 300"), work())
     process = world.start(*world.small())
-    wait_for(lambda: list(world.home.glob("worktrees/*/*/*/double.sh")), "the edit")
+    wait_for(lambda: list(world.home.glob("worktrees/*/*/double.sh")), "the edit")
     process.kill()
     wait_for(lambda: not world.processes(), "every process to end", 20)
     assert world.changed(world.ask("resume", world.task().id).json()) == {"double.sh"}

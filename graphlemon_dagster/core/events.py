@@ -18,6 +18,7 @@ from graphlemon_dagster.core.values import Value
 
 TextRef = NewType("TextRef", str)
 DefectKind = Literal["content_error", "skill_defect", "environment"]
+SweepResult = Literal["pass", "regression", "unmerged", "error"]
 
 # The source of a send-back that no node asked for.
 PERSON = NodeId("person")
@@ -278,7 +279,7 @@ class SkillTrialEnded(Event):
 class TaskSwept(Event):
     commit: str  # the delivered commit whose checks ran
     head: str | None
-    result: Literal["pass", "regression", "unmerged", "error"]
+    result: SweepResult
     first_bad_commit: str | None = None
     detail: str = ""
 

@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import dagster as dg
@@ -25,71 +26,65 @@ _PRELOADED = (
 )
 
 
-def run_here(
-    instance: dg.DagsterInstance,
-    name: str,
-    run_id: str,
-    *,
-    config: Mapping[str, Any],
-    tags: Mapping[str, str],
-    ops: Sequence[str] = (),
-    earlier: Sequence[str] = (),
-) -> dg.JobExecutionResult:
+@dataclass(frozen=True)
+class RunOptions:
+    run_id: str
+    config: Mapping[str, Any]
+    tags: Mapping[str, str] = field(default_factory=dict)
+    ops: Sequence[str] = ()  # none is all
+    # The runs that this one follows. The instance may have lost some of them.
+    earlier: Sequence[str] = ()
+
+
+def run_here(instance: dg.DagsterInstance, name: str, options: RunOptions) -> None:
     """Execute a job in this process, as a run that the UI shows like any other."""
     # Dagster caches a job by these arguments, and a task's graph grows between its runs.
     job = dg.build_reconstructable_job(
-        "graphlemon_dagster.jobs.catalog", "job_for_run", (name,), {"_run_id": run_id}, "/"
+        "graphlemon_dagster.jobs.catalog", "job_for_run", (name,), {"_run_id": options.run_id}, "/"
     )
-    placed = {**tags, ".dagster/repository": f"{REPOSITORY}@{LOCATION}"}
-    origin = {"job_code_origin": job.get_python_origin()}
-    run = _create(instance, job.get_definition(), run_id, config, placed, ops, earlier, origin)
-    return execute_run(job.get_subset(op_selection=ops), run, instance)
+    placed = {".dagster/repository": f"{REPOSITORY}@{LOCATION}"}
+    run = _create(
+        instance, job.get_definition(), options, placed, job_code_origin=job.get_python_origin()
+    )
+    execute_run(job.get_subset(op_selection=options.ops), run, instance)
 
 
-def submit(
-    context: dg.SensorEvaluationContext,
-    job: dg.JobDefinition,
-    run_id: str,
-    *,
-    config: Mapping[str, Any],
-    tags: Mapping[str, str],
-    ops: Sequence[str],
-    earlier: Sequence[str],
-) -> None:
+def submit(context: dg.SensorEvaluationContext, job: dg.JobDefinition, options: RunOptions) -> None:
     """Queue a run of a job that the sensor could not have declared, as it did not exist yet."""
     assert context.code_location_origin and context.repository_name
     repository = RemoteRepositoryOrigin(context.code_location_origin, context.repository_name)
     code = ReconstructableRepository.for_module("graphlemon_dagster.definitions", REPOSITORY)
-    origins = {
-        "remote_job_origin": repository.get_job_origin(job.name),
-        "job_code_origin": ReconstructableJob(code, job.name).get_python_origin(),
-    }
-    launched = {**tags, "dagster/sensor_name": context.sensor_name}
-    _create(context.instance, job, run_id, config, launched, ops, earlier, origins)
-    context.instance.submit_run(run_id, workspace=None)  # type: ignore[arg-type]
+    _create(
+        context.instance,
+        job,
+        options,
+        {"dagster/sensor_name": context.sensor_name},
+        remote_job_origin=repository.get_job_origin(job.name),
+        job_code_origin=ReconstructableJob(code, job.name).get_python_origin(),
+    )
+    context.instance.submit_run(options.run_id, workspace=None)  # type: ignore[arg-type]
 
 
 def _create(
     instance: dg.DagsterInstance,
     job: dg.JobDefinition,
-    run_id: str,
-    config: Mapping[str, Any],
-    tags: Mapping[str, str],
-    ops: Sequence[str],
-    earlier: Sequence[str],
-    origins: Mapping[str, Any],
+    options: RunOptions,
+    tags: dict[str, str],
+    **origins: Any,
 ) -> dg.DagsterRun:
-    """`earlier` are the runs that this one follows, of which the instance may have lost some."""
-    known = earlier and instance.has_run(earlier[0]) and instance.has_run(earlier[-1])
-    family = {"root_run_id": earlier[0], "parent_run_id": earlier[-1]} if known else {}
+    root = parent = None
+    if options.earlier and all(map(instance.has_run, (options.earlier[0], options.earlier[-1]))):
+        root, parent = options.earlier[0], options.earlier[-1]
+        tags = tags | {"dagster/root_run_id": root, "dagster/parent_run_id": parent}
     return instance.create_run_for_job(
         job,
-        run_id=run_id,
-        run_config=config,
-        op_selection=list(ops) or None,
-        resolved_op_selection=set(ops) or None,
-        tags={**job.run_tags, **tags, **{f"dagster/{key}": id_ for key, id_ in family.items()}},
-        **family,  # type: ignore[arg-type]
+        run_id=options.run_id,
+        run_config=options.config,
+        op_selection=list(options.ops) or None,
+        resolved_op_selection=set(options.ops) or None,
+        tags={**job.run_tags, **options.tags, **tags},
+        root_run_id=root,
+        parent_run_id=parent,
         **origins,
     )
 

@@ -14,7 +14,7 @@ from graphlemon_dagster.core.graph import INTEGRATE
 from graphlemon_dagster.core.names import TaskId, underscored
 from graphlemon_dagster.core.settings import Sweep
 from graphlemon_dagster.jobs.instance import open_instance
-from graphlemon_dagster.jobs.internals import run_here
+from graphlemon_dagster.jobs.internals import RunOptions, run_here
 from graphlemon_dagster.jobs.wiring import QUIET, RESOURCES
 from graphlemon_dagster.store.store import Store
 from graphlemon_dagster.work.sweeping import Sweeper, tasks_to_sweep
@@ -78,9 +78,7 @@ def sweep_now(store: Store) -> dict[TaskId, ev.TaskSwept]:
     """Run the job in this process. A task whose step broke off is an error, and not left out."""
     seen = {task: store.journal(task).read().seq for task in tasks_to_sweep(store)}
     with open_instance(store) as instance:
-        run_here(
-            instance, validation_sweep.name, run_id := str(uuid.uuid4()), config=QUIET, tags={}
-        )
+        run_here(instance, validation_sweep.name, RunOptions(run_id := str(uuid.uuid4()), QUIET))
     detail = f"The sweep broke off. See Dagster's run {run_id}."
     broken = ev.TaskSwept(commit="", head=None, result="error", detail=detail)
     newest = {task: store.journal(task).read().last(ev.TaskSwept) for task in seen}

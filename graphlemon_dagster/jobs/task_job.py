@@ -10,6 +10,7 @@ from graphlemon_dagster.core import summary
 from graphlemon_dagster.core.graph import Node
 from graphlemon_dagster.core.names import NodeId, headline, safe_name
 from graphlemon_dagster.core.next_step import may_run
+from graphlemon_dagster.core.stats import author
 from graphlemon_dagster.core.task import Task
 from graphlemon_dagster.jobs.executor import task_executor
 from graphlemon_dagster.jobs.tags import CLAUDE_POOL, TASK_TAG, job_name
@@ -38,7 +39,7 @@ def build_task_job(task: Task) -> dg.JobDefinition:
         for node in task.graph
     }
     graph = dg.GraphDefinition(
-        job_name(task.id), node_defs=[*map(_op, task.graph)], dependencies=edges
+        job_name(task.id), node_defs=[_op(task, node) for node in task.graph], dependencies=edges
     )
     facts = summary.brief(task)
     shown = ("status", "reason", "cost_usd", "branch", "repo", "base_commit", "parent")
@@ -62,9 +63,10 @@ def _input(node: NodeId) -> str:
     return f"after_{safe_name(node)}"
 
 
-def _op(node: Node) -> dg.OpDefinition:
+def _op(task: Task, node: Node) -> dg.OpDefinition:
     duty = _DUTIES.get(node.kind) or headline(node.prompt, 200)
-    who = " · ".join(filter(None, (node.role, node.skill))) if node.calls_model else "engine"
+    # The review and the verdict take their role's Skill, which is known once they have run.
+    who = (node.role, node.skill) if node.skill else author(task, node.id) or (node.role,)
 
     @dg.op(
         name=safe_name(node.id),
@@ -73,7 +75,10 @@ def _op(node: Node) -> dg.OpDefinition:
         out=dg.Out(dg.Nothing, is_required=False),
         required_resource_keys=WORKSHOP_RESOURCES,
         pool=CLAUDE_POOL if node.calls_model else None,
-        tags={"kind": who, "node": node.id},
+        tags={
+            "kind": " · ".join(filter(None, who)) if node.calls_model else "engine",
+            "node": node.id,
+        },
     )
     def step(context: dg.OpExecutionContext) -> Iterator[Any]:
         yield from _run(context, node.id)

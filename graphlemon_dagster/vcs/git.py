@@ -22,6 +22,7 @@ _CONFIG = {
     "core.safecrlf": "false",
     "core.filesRefLockTimeout": "10000",
     "core.packedRefsTimeout": "10000",
+    "checkout.workers": "0",  # one for each core, on trees that are large enough
     "color.ui": "never",
     "commit.gpgSign": "false",
     "log.showSignature": "false",

@@ -6,7 +6,8 @@ from graphlemon_dagster.core.graph import Node
 from graphlemon_dagster.core.names import safe_name
 from graphlemon_dagster.work.answers import Deliverable
 from graphlemon_dagster.work.bench import Bench
-from graphlemon_dagster.work.calls import Call, ask
+from graphlemon_dagster.work.calls import ask
+from graphlemon_dagster.work.conversation import Call
 from graphlemon_dagster.work.inputs import baseline_of, inputs_of, past_of
 from graphlemon_dagster.work.installing import describe_set_up, open_for_work, set_up_base
 from graphlemon_dagster.work.merging import input_commit

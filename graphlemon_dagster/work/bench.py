@@ -81,7 +81,7 @@ class Site:
 
     @contextmanager
     def bench(self, name: str, commit: str) -> Iterator[Bench]:
-        worktree = Worktree(self.clone, self.home.worktrees / self.owner / name)
+        worktree = Worktree(self.clone, self.home.worktrees / f"{self.owner}.{name}")
         with Locks(self.home).held("worktree", worktree.key):
             self._clear(worktree)
             try:
@@ -93,7 +93,7 @@ class Site:
 
     def clear_abandoned(self) -> None:
         """Save the work in the benches that a crash left behind, and remove them."""
-        for folder in (self.home.worktrees / self.owner).glob("*/"):
+        for folder in self.home.worktrees.glob(f"{self.owner}.*/"):
             worktree = Worktree(self.clone, folder)
             with Locks(self.home).if_free("worktree", worktree.key) as abandoned:
                 if abandoned:

@@ -4,7 +4,8 @@ from graphlemon_dagster.core.graph import Node
 from graphlemon_dagster.core.names import safe_name
 from graphlemon_dagster.work.answers import Opinion
 from graphlemon_dagster.work.authoring import barred_tools, own_diff
-from graphlemon_dagster.work.calls import Call, ask_at
+from graphlemon_dagster.work.calls import ask_at
+from graphlemon_dagster.work.conversation import Call
 from graphlemon_dagster.work.inputs import content, inputs_of
 from graphlemon_dagster.work.mechanical import CHECKS
 from graphlemon_dagster.work.products import ACCEPTED, Finding, purpose, rejected

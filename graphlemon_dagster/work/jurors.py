@@ -5,7 +5,8 @@ from graphlemon_dagster.core import jury
 from graphlemon_dagster.core.graph import FINAL_VERDICT, INTEGRATE
 from graphlemon_dagster.core.rejections import Rejection
 from graphlemon_dagster.work.answers import Vote
-from graphlemon_dagster.work.calls import Call, ask_at
+from graphlemon_dagster.work.calls import ask_at
+from graphlemon_dagster.work.conversation import Call
 from graphlemon_dagster.work.evidence import exhibit, track_records
 from graphlemon_dagster.work.workshop import Workshop
 

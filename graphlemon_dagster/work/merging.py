@@ -10,7 +10,8 @@ from graphlemon_dagster.core.names import safe_name
 from graphlemon_dagster.vcs.clone import Clone, Merge
 from graphlemon_dagster.vcs.git import printable
 from graphlemon_dagster.work.answers import Deliverable
-from graphlemon_dagster.work.calls import Call, ask
+from graphlemon_dagster.work.calls import ask
+from graphlemon_dagster.work.conversation import Call
 from graphlemon_dagster.work.inputs import baseline_of, inputs_of, past_of
 from graphlemon_dagster.work.installing import open_for_work
 from graphlemon_dagster.work.workshop import Workshop

@@ -15,7 +15,8 @@ from graphlemon_dagster.core.plan_rules import (
 )
 from graphlemon_dagster.core.settings import TaskSettings
 from graphlemon_dagster.core.task import Task
-from graphlemon_dagster.work.calls import Call, ask_at
+from graphlemon_dagster.work.calls import ask_at
+from graphlemon_dagster.work.conversation import Call
 from graphlemon_dagster.work.inputs import content, inputs_of, past_of
 from graphlemon_dagster.work.judging import JUDGING_SKILL
 from graphlemon_dagster.work.mechanical import CHECKS

@@ -9,7 +9,8 @@ from graphlemon_dagster.core.rejections import Rejection
 from graphlemon_dagster.core.task import Task
 from graphlemon_dagster.store.store import Store
 from graphlemon_dagster.work.answers import SkillFix
-from graphlemon_dagster.work.calls import Call, ask_at
+from graphlemon_dagster.work.calls import ask_at
+from graphlemon_dagster.work.conversation import Call
 from graphlemon_dagster.work.evidence import Exhibit, exhibit
 from graphlemon_dagster.work.inputs import past_of, without_held_out
 from graphlemon_dagster.work.team import Team, as_repair, repairs_on_trial

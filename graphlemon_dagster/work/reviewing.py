@@ -7,7 +7,8 @@ from pydantic import BaseModel
 from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core.graph import HELD_OUT_SCRIPT, INTEGRATE, PLAN_NODE, Node
 from graphlemon_dagster.work.answers import Review, Verdict
-from graphlemon_dagster.work.calls import Call, ask_at
+from graphlemon_dagster.work.calls import ask_at
+from graphlemon_dagster.work.conversation import Call
 from graphlemon_dagster.work.inputs import content, gate_report, inputs_of, past_of
 from graphlemon_dagster.work.mechanical import verdict_says_pass
 from graphlemon_dagster.work.products import ACCEPTED, Finding, Product, purpose, rejected

@@ -44,7 +44,7 @@ def collect_garbage(store: Store) -> Tidied:
 
 
 def _worktrees(home: Home, clone: Clone) -> Iterator[Worktree]:
-    everyones = (Worktree(clone, folder) for folder in sorted(home.worktrees.glob("*/*/")))
+    everyones = (Worktree(clone, folder) for folder in sorted(home.worktrees.glob("*/")))
     return (worktree for worktree in everyones if worktree.admin.exists())
 
 
