@@ -10,6 +10,7 @@ from contextlib import suppress
 import psutil
 
 from graphlemon_dagster.core import events as ev
+from graphlemon_dagster.core import spending
 from graphlemon_dagster.store.store import open_store
 from tests import team
 from tests.browser import Ui
@@ -39,10 +40,11 @@ def _killed_until_done(world, chance):
     )
     world.script.on("fix-skill", "*", team.lesson(LESSON))
     team.jury(world.script, team.blame("coder.double", "skill_defect"))
+    world.settings(daily_budget_usd=1_000_000)
     task, killed = world.run("--detach").json()["task"], 0
     while world.task().status != "done":
         process = _at_work(world, task)
-        time.sleep(chance.uniform(0, 2))
+        time.sleep(chance.uniform(0, 3))
         if process.poll() is None:
             os.killpg(process.pid, signal.SIGKILL)
             killed += 1
@@ -61,7 +63,9 @@ def _killed_until_done(world, chance):
 
 def _at_work(world, task):
     """Returns once a run has begun, since a kill during the imports would prove little."""
-    runs, process = world.task().all(ev.RunStarted), world.start("resume", task)
+    # Each call that is killed keeps its share, so the budget must be topped up.
+    budget = spending.unreported(world.task()) + 25
+    runs, process = world.task().all(ev.RunStarted), world.start("resume", task, "--budget", budget)
     wait_for(lambda: world.task().all(ev.RunStarted) != runs or process.poll() is not None, "a run")
     return process
 

@@ -70,7 +70,7 @@ def _store(home: Home) -> str:
     free = shutil.disk_usage(home.path).free / 1e9
     if free < LEAST_FREE_GB:
         raise BadInput(f"{home.path} has only {free:.1f} GB free. `graphlemon gc` frees some.")
-    return f"{store.database.name}, with {len(store.briefs())} tasks and {free:.0f} GB free"
+    return f"{store.database.name} opens, and {free:.0f} GB are free."
 
 
 def _settings(home: Home, repo: Path) -> str:

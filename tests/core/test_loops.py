@@ -4,6 +4,7 @@ import pytest
 
 from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core.approvals import due_approval
+from graphlemon_dagster.core.next_step import may_run
 from tests.core.simulation import Simulation, compiled
 from tests.team import JUDGED, edge, node
 
@@ -157,3 +158,16 @@ def test_a_persons_report_is_heard_although_a_limit_was_reached():
     world.resume()
     world.drive()
     assert ("person",) in [loop[:1] for loop in world.loops()]
+
+
+@pytest.mark.parametrize(
+    "event", [ev.TaskCancelled(), ev.BugRecorded(origin="person", description="Wrong.")]
+)
+def test_nothing_is_delivered_after_a_cancel_or_while_a_report_is_open(event):
+    world = Simulation([node("a")])
+    world.drive()
+    world.resume()
+    world.append(ev.TaskStarted())
+    assert may_run(world.task, "deliver")
+    world.append(event)
+    assert not may_run(world.task, "deliver")
