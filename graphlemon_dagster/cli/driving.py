@@ -13,7 +13,7 @@ app = Typer()
 
 @app.command()
 def demo(as_json: opt.AsJson = False) -> None:
-    """Run a whole task on an example repository, against a scripted model. It needs no key."""
+    """Run a whole task against a scripted model. It needs no key."""
     from graphlemon_dagster.cli.foreground import start
     from graphlemon_dagster.rehearsal.demo import staged_demo
 
@@ -23,7 +23,9 @@ def demo(as_json: opt.AsJson = False) -> None:
 
 @app.command()
 def run(
-    goal: Annotated[str | None, Argument(help="What you want, in your own words.")] = None,
+    goal: Annotated[
+        str | None, Argument(metavar="GOAL", help="What you want, in your own words.")
+    ] = None,
     goal_file: Annotated[
         Path | None, Option(metavar="FILE", help="Read the goal from a file.")
     ] = None,
@@ -100,12 +102,13 @@ def send_back(
     task: opt.TaskName,
     feedback: Annotated[str, Option(metavar="TEXT", help="What is wrong.")],
     node: Annotated[
-        str | None, Option(help="The node at fault. Without it, a jury finds one.")
+        str | None,
+        Option("--node", metavar="NODE", help="The node at fault. Without it, a jury finds one."),
     ] = None,
     detach: opt.Detach = False,
     as_json: opt.AsJson = False,
 ) -> None:
-    """Report a bug, also in a finished task, and have what it touches redone."""
+    """Report a bug in a task, and have what it touches redone."""
     from graphlemon_dagster.cli.foreground import go_on
     from graphlemon_dagster.work import steering
 
@@ -121,7 +124,7 @@ def send_back(
 @app.command()
 def fork(
     task: opt.TaskName,
-    node: Annotated[str, Argument(help="The node to redo.")],
+    node: Annotated[str, Argument(metavar="NODE", help="The node to redo.")],
     note: opt.Note = None,
     detach: opt.Detach = False,
     as_json: opt.AsJson = False,

@@ -18,7 +18,7 @@ def init(
     setup_command: opt.SetupCommand = None,
     as_json: opt.AsJson = False,
 ) -> None:
-    """Write a repository's graphlemon.toml, and try its commands for free."""
+    """Find a repository's commands, and try them for free. Writes graphlemon.toml."""
     from graphlemon_dagster.store.home import Home
     from graphlemon_dagster.work.onboarding import onboard
 
@@ -38,7 +38,7 @@ def init(
 
 @app.command()
 def doctor(repo: opt.Repo = Path(), as_json: opt.AsJson = False) -> None:
-    """Check git, claude, the login, the sandbox, the store and the settings."""
+    """Check git, claude, login, sandbox, store and settings."""
     from graphlemon_dagster.store.home import Home
     from graphlemon_dagster.work.doctoring import examine
 
@@ -62,7 +62,7 @@ def gc(as_json: opt.AsJson = False) -> None:
 
 @app.command()
 def copy_store(as_json: opt.AsJson = False) -> None:
-    """Copy the SQLite journal to the Postgres of database_url, and check the copy."""
+    """Copy the SQLite journal to Postgres, and check the copy."""
     from graphlemon_dagster.store.copying import copy_from_sqlite
     from graphlemon_dagster.store.store import open_store
 

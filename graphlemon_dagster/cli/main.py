@@ -5,6 +5,7 @@ Each command imports what it needs when it runs, so that `--help` and `list` nev
 
 import atexit
 import gc
+import io
 import re
 import sys
 
@@ -48,6 +49,8 @@ def main() -> None:
     # walk it again and again, and once more on the way out: a third of a small task's time.
     gc.set_threshold(200_000, 20, 100)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # for a terminal that knows no ✓
     execute(sys.argv[1:])
 
 

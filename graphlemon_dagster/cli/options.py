@@ -24,9 +24,7 @@ Check = Annotated[
 ]
 BehaviourPreserving = Annotated[
     bool,
-    Option(
-        "--behaviour-preserving", help="The goal is a refactoring: no check must fail on the base."
-    ),
+    Option("--behaviour-preserving", help="A refactoring: checks may pass on the base too."),
 ]
 FixFailing = Annotated[
     bool, Option("--fix-failing", help="The tests fail today, and must turn green.")

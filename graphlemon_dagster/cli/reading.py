@@ -50,7 +50,9 @@ def show(task: opt.TaskName, as_json: opt.AsJson = False) -> None:
 @app.command()
 def logs(
     task: opt.TaskName,
-    node: Annotated[str | None, Argument(help="Show this node's calls, with transcripts.")] = None,
+    node: Annotated[
+        str | None, Argument(metavar="NODE", help="Show this node's calls, with transcripts.")
+    ] = None,
     prompts: Annotated[bool, Option("--prompts", help="Add each call's prompts, as sent.")] = False,
     as_json: opt.AsJson = False,
 ) -> None:
@@ -77,7 +79,7 @@ def report(task: opt.TaskName, as_json: opt.AsJson = False) -> None:
 
 @app.command()
 def stats(repo: opt.OnlyRepo = None, as_json: opt.AsJson = False) -> None:
-    """Show whether blaming nodes and repairing Skills works, and what it costs."""
+    """Show whether blame and repairs work, and what they cost."""
     from graphlemon_dagster.cli.views import project_of, stats_text
     from graphlemon_dagster.core.stats import stats as figures_of
     from graphlemon_dagster.store.store import open_store
@@ -95,7 +97,7 @@ def export(
     ] = None,
     as_json: opt.AsJson = False,
 ) -> None:
-    """Write out a task's artifacts, and put unfinished work on a branch."""
+    """Write out a task's artifacts. Unfinished work goes on a branch."""
     from graphlemon_dagster.store.store import open_store
     from graphlemon_dagster.work import exporting
 

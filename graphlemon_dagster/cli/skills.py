@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 app = Typer(help="See and undo the repairs of a project's Skills.", no_args_is_help=True)
 
-OneSkill = Annotated[str | None, Argument(help="Only this Skill.")]
+OneSkill = Annotated[str | None, Argument(metavar="SKILL", help="Only this Skill.")]
 
 
 @app.command("list")
@@ -59,7 +59,9 @@ def diff(skill: OneSkill = None, repo: opt.Repo = Path(), as_json: opt.AsJson = 
 
 @app.command()
 def rollback(
-    skill: Annotated[str, Argument(help="A Skill, for its newest repair; or a repair's id.")],
+    skill: Annotated[
+        str, Argument(metavar="SKILL", help="A Skill, for its newest repair; or a repair's id.")
+    ],
     repo: opt.Repo = Path(),
     as_json: opt.AsJson = False,
 ) -> None:

@@ -22,7 +22,7 @@ def pause(task: opt.TaskName, as_json: opt.AsJson = False) -> None:
 
 @app.command()
 def cancel(task: opt.TaskName, as_json: opt.AsJson = False) -> None:
-    """End a task. It delivers nothing, and `export` still has its work."""
+    """End a task without delivering. `export` has its work."""
     _act("cancel", task, as_json)
 
 

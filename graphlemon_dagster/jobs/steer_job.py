@@ -35,7 +35,7 @@ class SteerConfig(dg.Config):
     setup_command: str | None = Field(default=None, description="resume: another set-up command.")
     check: str | None = Field(default=None, description="resume: another check of your own.")
     behaviour_preserving: bool = Field(
-        default=False, description="resume: no check must fail on the base."
+        default=False, description="resume: checks may pass on the base too."
     )
     fix_failing: bool = Field(
         default=False, description="resume: the failing tests must turn green."
