@@ -7,7 +7,6 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from graphlemon_dagster.rehearsal.script import Script
-from graphlemon_dagster.sandbox.environment import NETWORK, inherited
 from graphlemon_dagster.sandbox.jail import NoSandbox, require_sandbox
 from tests.servers import running_postgres
 from tests.world import World, scratch_environment
@@ -18,8 +17,6 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 IN_CI = bool(os.environ.get("CI"))
-# For the few tests that install packages. None of it is a model's credential.
-PACKAGE_NETWORK = inherited(*NETWORK)
 
 
 @pytest.fixture

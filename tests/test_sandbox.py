@@ -164,6 +164,7 @@ def test_set_up_has_the_network_and_the_coder_can_have_it_run_again(world, datab
     task = world.ask(
         *world.small(check="tool-b && touch /tmp/x"), "--setup-command", install
     ).json()
+    assert again.tool in world.calls("work")[0].tools
     assert world.calls("work")[0].tool_results[1:] == [
         "Set-up exited 0.\nhello from the database",
         "works",
