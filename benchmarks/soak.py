@@ -5,6 +5,7 @@ import random
 import signal
 import time
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 
 import psutil
@@ -23,15 +24,24 @@ LESSON = "Try it first."
 
 def kills(wanted=100, seed=1):
     """Tasks that loop and repair a Skill, each killed and resumed until it is done."""
+    shares = [(wanted // 2, seed), (wanted - wanted // 2, seed + 1)]
+    with ProcessPoolExecutor(2) as halves:
+        killed, tasks = map(
+            sum, zip(*halves.map(_kill_some, *zip(*shares, strict=True)), strict=True)
+        )
+    print(
+        f"{killed} kills over {tasks} tasks: all delivered, no process was left, "
+        "no answer bought twice."
+    )
+
+
+def _kill_some(wanted, seed):
     chance, killed, tasks = random.Random(seed), 0, 0
     while killed < wanted:
         with scratch_world(sandboxed=True) as world:
             killed += _killed_until_done(world, chance)
             tasks += 1
-    print(
-        f"{killed} kills over {tasks} tasks: all delivered, no process was left, "
-        "no answer bought twice."
-    )
+    return killed, tasks
 
 
 def _killed_until_done(world, chance):
@@ -44,7 +54,7 @@ def _killed_until_done(world, chance):
     task, killed = world.run("--detach").json()["task"], 0
     while world.task().status != "done":
         process = _at_work(world, task)
-        time.sleep(chance.uniform(0, 3))
+        time.sleep(chance.uniform(0, 2 + killed / 2))  # later and later, so that it ends
         if process.poll() is None:
             os.killpg(process.pid, signal.SIGKILL)
             killed += 1

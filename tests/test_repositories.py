@@ -3,6 +3,10 @@
 import pytest
 
 from graphlemon_dagster.core import events as ev
+from graphlemon_dagster.store.home import Home
+from graphlemon_dagster.vcs.checkout import Checkout
+from graphlemon_dagster.vcs.worktree import Worktree
+from graphlemon_dagster.work.bench import private_clone
 from tests import team
 from tests.team import DOUBLE, SQUARE, node, work
 
@@ -281,3 +285,11 @@ def test_a_branch_that_was_deleted_is_delivered_again(world):
         "send-back", task["task"], "--node", "double", "--feedback", "The same, please."
     ).json()
     assert world.git("rev-parse", task["branch"]) == task["commit"]
+
+
+def test_a_worktree_that_a_crash_left_half_removed_can_be_made_again(world):
+    clone = private_clone(Home(world.home), Checkout.containing(world.repo))
+    commit, worktree = clone.pin("HEAD"), Worktree(clone, world.home / "worktrees/gate")
+    (worktree.admin / "logs").mkdir(parents=True)
+    worktree.create(commit)
+    assert world.git("rev-parse", "HEAD", cwd=worktree.path) == commit

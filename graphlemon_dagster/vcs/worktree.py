@@ -50,6 +50,8 @@ class Worktree:
     def create(self, commit: str) -> None:
         self.folder.mkdir(parents=True)
         with self.clone.lock():
+            # A crash may have left part of it, and git would then choose another name.
+            remove_folder(self.admin)
             self.clone.git(
                 "worktree",
                 "add",
