@@ -27,19 +27,6 @@ from graphlemon_dagster.work.markdown import plain
 
 Results = Iterator[dg.MaterializeResult[None] | dg.AssetCheckResult]
 
-_MEANINGS = {
-    "brd": "Business requirements",
-    "prd": "Product requirements",
-    "sdd": "Detailed design",
-    "benchmark": "The Planner's acceptance scenarios",
-    "test_dataset": "The Planner's test data",
-    "test_script": "The Planner's check",
-    "validator_benchmark": "The Validator's own scenarios",
-    "validator_test_dataset": "The Validator's test data",
-    "validator_test_script": "The held-out check",
-    "code_diff": "The change, as git reports it",
-    "test_report": "Every check, on the base and on the change",
-}
 _CHECK_MEANINGS = {
     JUDGMENT_CHECK: "Whether the latest attempt was accepted. The change is judged by the gate.",
     SWEEP_CHECK: "Whether the task's checks still pass on the head of its base branch. "
@@ -65,12 +52,11 @@ def _task_assets(task: Task) -> dg.AssetsDefinition:
     artifacts, task_id, name = artifacts_of(task), task.id, underscored(task.id)
 
     def spec(artifact: Artifact) -> dg.AssetSpec:
-        meaning = _MEANINGS[artifact.node.artifact or ""]
         return dg.AssetSpec(
             artifact.key,
             deps=[artifacts[source].key for source in artifact.sources]
             + [skill_key(task, skill) for skill in artifact.skills],
-            description=f"{meaning}, from {plain(artifact.node.id)}. "
+            description=f"{artifact.type.meaning}, from {plain(artifact.node.id)}. "
             f"The task: [{plain(task.title)}]({task_page(task_id)})",
             group_name=name,
             code_version=artifact.node.definition[:SHORT],

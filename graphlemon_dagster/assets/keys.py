@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import dagster as dg
 
-from graphlemon_dagster.core.graph import ACCEPTANCE, INTEGRATE, Graph, Node
+from graphlemon_dagster.core.artifacts import ARTIFACT_TYPES, ArtifactType
+from graphlemon_dagster.core.graph import INTEGRATE, Graph, Node
 from graphlemon_dagster.core.names import NodeId, safe_name
 from graphlemon_dagster.core.task import Task
 from graphlemon_dagster.store.home import project_name
@@ -23,12 +24,16 @@ class Artifact:
     makers: tuple[Node, ...]
 
     @property
+    def type(self) -> ArtifactType:
+        return ARTIFACT_TYPES[self.node.artifact or ""]
+
+    @property
     def skills(self) -> list[str]:
         return sorted({node.skill for node in self.makers if node.skill})
 
     @property
     def checks(self) -> list[str]:
-        judged = self.node.judgment or self.node.id in (INTEGRATE, ACCEPTANCE)
+        judged = self.node.judgment or self.type.is_the_engines
         return [JUDGMENT_CHECK] * bool(judged) + [SWEEP_CHECK] * (self.node.id == INTEGRATE)
 
 
@@ -57,7 +62,7 @@ def _origins(graph: Graph, node: Node) -> tuple[tuple[NodeId, ...], tuple[Node, 
         for other in map(graph.__getitem__, waiting.pop().inputs):
             if other.artifact:
                 sources.add(other.id)
-            elif other.kind in ("work", "join") and other.id not in makers:
+            elif other.traits.is_planned and other.id not in makers:
                 makers[other.id] = other
                 waiting.append(other)
-    return tuple(sorted(sources)), tuple(n for n in makers.values() if n.kind == "work")
+    return tuple(sorted(sources)), tuple(n for n in makers.values() if n.traits.calls_model)

@@ -1,7 +1,7 @@
 """Reports what the journal holds to Dagster, as materializations and checks."""
 
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property, partial
 from typing import Any
 
 import dagster as dg
@@ -18,7 +18,8 @@ from graphlemon_dagster.assets.versions import (
 )
 from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core import summary
-from graphlemon_dagster.core.graph import ACCEPTANCE, DELIVER, FINAL_VERDICT, INTEGRATE, PLAIN_TEXTS
+from graphlemon_dagster.core.artifacts import Form
+from graphlemon_dagster.core.graph import DELIVER, FINAL_VERDICT, INTEGRATE
 from graphlemon_dagster.core.names import NodeId
 from graphlemon_dagster.core.standing import Standing, standing_of
 from graphlemon_dagster.core.task import Task
@@ -28,6 +29,13 @@ from graphlemon_dagster.work.markdown import fenced, inert, plain
 from graphlemon_dagster.work.outputs import content
 
 MOST_SHOWN_CHARACTERS = 100_000
+
+_AS_MARKDOWN: Mapping[Form, Callable[[str], str]] = {
+    "markdown": inert,
+    "report": str,
+    "text": fenced,
+    "diff": partial(fenced, language="diff"),
+}
 
 AssetEvent = dg.AssetMaterialization | dg.AssetObservation | dg.AssetCheckEvaluation
 
@@ -82,18 +90,14 @@ class Publisher:
             "text": dg.MetadataValue.md(self._page(artifact)),
             "attempts": len(task.attempts[node]),
             "cost_usd": round(float(sum(costs[maker] for maker in makers)), 4),
-            "commit": output.commit if node in (INTEGRATE, ACCEPTANCE) else None,
+            "commit": output.commit if artifact.type.is_the_engines else None,
             "skill_versions": self._skill_list(artifact),
         }
         return {name: value for name, value in known.items() if value not in (None, "")}
 
     def _page(self, artifact: Artifact) -> str:
         whole = content(self._store, self._task, artifact.node.id)
-        text, kind = whole[:MOST_SHOWN_CHARACTERS], artifact.node.artifact or ""
-        if artifact.node.id == INTEGRATE or kind in PLAIN_TEXTS:
-            text = fenced(text, "diff" if artifact.node.id == INTEGRATE else "text")
-        elif artifact.node.id != ACCEPTANCE:
-            text = inert(text)
+        text = _AS_MARKDOWN[artifact.type.form](whole[:MOST_SHOWN_CHARACTERS])
         rest = f"\n\nThere is more on [the task's page]({task_page(self._task.id)})."
         return text + rest * (len(whole) > MOST_SHOWN_CHARACTERS)
 

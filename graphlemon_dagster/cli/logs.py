@@ -13,10 +13,10 @@ from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core.lifecycle import ACTIVE
 from graphlemon_dagster.core.names import NodeId
 from graphlemon_dagster.core.next_step import open_run
+from graphlemon_dagster.core.node_names import find_node
 from graphlemon_dagster.core.summary import Json
 from graphlemon_dagster.core.task import Task
 from graphlemon_dagster.core.wording import headline
-from graphlemon_dagster.operations.steer import find_node
 from graphlemon_dagster.store.journal import Journal
 from graphlemon_dagster.store.live import LiveCall, running_calls
 from graphlemon_dagster.store.store import Store

@@ -18,6 +18,15 @@ def held_nodes(task: Task) -> set[NodeId]:
     return task.graph.descendants(last) if last else set()
 
 
+def nodes_to_approve(task: Task) -> list[NodeId]:
+    """The nodes whose output a person should read before they give the approval that is due."""
+    if not (approval := due_approval(task)) or task.is_small:
+        return []
+    if approval.subject == "documents":
+        return [node.id for node in task.graph.planned("planner")]
+    return _last_nodes(task, approval.subject)
+
+
 def _unapproved(task: Task) -> list[ApprovalSubject]:
     given = {(approval.subject, approval.digest) for approval in task.all(ev.Approved)}
     return [

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 
 from graphlemon_dagster.core import events as ev
-from graphlemon_dagster.core.graph import DELIVER, FINAL_VERDICT, INTEGRATE, Node
+from graphlemon_dagster.core.graph import DELIVER, FINAL_VERDICT, Node
 from graphlemon_dagster.core.task import Task
 
 
 def deliveries(task: Task) -> list[ev.OutputStored]:
-    return [stored for stored in task.all(ev.OutputStored) if stored.node == DELIVER]
+    return task.outputs_stored(DELIVER)
 
 
 def branches(task: Task) -> list[str]:
@@ -73,7 +73,7 @@ def standing_verdict(task: Task) -> ev.Output | None:
         or any(merge.by_model and merge.seq > at for merge in task.all(ev.HeadsMerged))
         or any(taken.by_hand and taken.seq > at for taken in task.all(ev.CommitsTakenUp))
     )
-    verdicts = [s for s in task.all(ev.OutputStored) if s.node == FINAL_VERDICT and s.seq < at]
+    verdicts = [stored for stored in task.outputs_stored(FINAL_VERDICT) if stored.seq < at]
     return None if has_changed or not verdicts else verdicts[-1].output
 
 
@@ -88,11 +88,6 @@ def pull_request_asked(task: Task) -> ev.PullRequestKind | None:
     if asked and asked.seq > pushed:
         return asked.kind
     return None if pushed else task.launch.pull_request
-
-
-def builds_on_the_branch(node: Node) -> bool:
-    """The Planner and the Validator work on the base."""
-    return node.stage == "coder" or node.id == INTEGRATE
 
 
 def is_left_behind(task: Task, tip: str, is_ancestor: Callable[[str, str], bool]) -> bool:

@@ -36,7 +36,7 @@ def assess(
             continue
         latest = history[-1]
         # What made a report fail may lie outside the code, and a branch may have been deleted.
-        perishable = node.kind == "deliver" or (latest.output and latest.output.failing)
+        perishable = node.traits.delivers or (latest.output and latest.output.failing)
         stale_before = steered_at if perishable else outdated_at.get(node.id, 0)
         if latest.started.fingerprint == fingerprint and latest.started.seq > stale_before:
             found.current[node.id] = latest
@@ -47,7 +47,7 @@ def assess(
 
 def output_digest(node: Node, content: str, commit: str | None) -> str:
     """What dependents see of an output."""
-    return digest() if node.only_orders else digest(content, commit)
+    return digest() if node.traits.only_orders else digest(content, commit)
 
 
 # Every step assesses the whole graph, in which at most one fingerprint is new.

@@ -2,15 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
-from typing import Literal
 
+from graphlemon_dagster.core.artifacts import ARTIFACT_TYPES, HELD_OUT_SCRIPT, Form
+from graphlemon_dagster.core.kinds import Kind, Traits, traits_of
 from graphlemon_dagster.core.manifest import Action, Judgment, Stage
 from graphlemon_dagster.core.names import NodeId, digest
 from graphlemon_dagster.core.values import Value
 
-Kind = Literal[
-    "baseline", "plan", "work", "join", "review", "integrate", "acceptance", "verdict", "deliver"
-]
 Fact = str | bool | None
 
 BASELINE = NodeId("baseline")
@@ -24,12 +22,6 @@ PLAN_NODE: Mapping[Stage, NodeId] = {
     "coder": NodeId("plan_code"),
     "validator": NodeId("plan_validation"),
 }
-
-DOCUMENTS = ("brd", "prd", "sdd", "benchmark")
-HELD_OUT_SCRIPT = "validator_test_script"
-SCRIPTS = ("test_script", HELD_OUT_SCRIPT)
-# Every other artifact of a plan's is Markdown.
-PLAIN_TEXTS = (*SCRIPTS, "test_dataset", "validator_test_dataset")
 
 
 class Node(Value):
@@ -62,13 +54,32 @@ class Node(Value):
         return self.id.partition(".")[2] or self.id
 
     @property
-    def calls_model(self) -> bool:
-        return self.kind in ("plan", "work", "review", "verdict")
+    def traits(self) -> Traits:
+        return traits_of(self.kind, self.stage)
 
     @property
-    def only_orders(self) -> bool:
-        """What follows it must wait for it, but does not read it."""
-        return self.kind in ("baseline", "plan", "review", "verdict")
+    def form(self) -> Form:
+        """How the node's output is shown."""
+        return ARTIFACT_TYPES[self.artifact].form if self.artifact else self.traits.form
+
+    @property
+    def is_script(self) -> bool:
+        return bool(self.artifact and ARTIFACT_TYPES[self.artifact].is_script)
+
+    @property
+    def is_held_out(self) -> bool:
+        """Whether the output is a script that the Coder must not see."""
+        return self.artifact == HELD_OUT_SCRIPT
+
+    @property
+    def acting_role(self) -> str:
+        """The role that a send-back reaches. For `integrate` that is the Coder, who merges."""
+        return self.role or "coder"
+
+    @property
+    def has_varying_target(self) -> bool:
+        """Whether its rejections may send back a different node each time."""
+        return self.action == "dynamic_loop_back" or self.traits.chooses_target
 
     @cached_property
     def inputs(self) -> tuple[NodeId, ...]:
@@ -111,10 +122,15 @@ class Graph:
 
     def planned(self, stage: Stage) -> list[Node]:
         """The nodes of that stage's plan."""
-        return [node for node in self if node.stage == stage and node.kind in ("work", "join")]
+        return [node for node in self if node.stage == stage and node.traits.is_planned]
 
-    def promoting(self, *artifacts: str) -> list[Node]:
-        return [node for node in self if node.artifact in artifacts]
+    @property
+    def scripts(self) -> list[Node]:
+        return [node for node in self if node.is_script]
+
+    @property
+    def held_out_scripts(self) -> list[Node]:
+        return [node for node in self if node.is_held_out]
 
     def distances(self, node_id: NodeId) -> dict[NodeId, int]:
         """Each strict ancestor, and how many edges away it is."""

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from graphlemon_dagster.core import events as ev
-from graphlemon_dagster.core.graph import FINAL_VERDICT, INTEGRATE, Node
+from graphlemon_dagster.core.graph import FINAL_VERDICT, Node
 from graphlemon_dagster.core.names import NodeId
 from graphlemon_dagster.core.rejections import Rejection
 from graphlemon_dagster.core.task import Task
@@ -72,9 +72,9 @@ def tally(task: Task, rejection: Rejection) -> ev.VotesTallied:
 
 
 def can_be_blamed(task: Task, node: Node) -> bool:
-    if node.id == INTEGRATE:
-        return any(merge.by_model and merge.node == INTEGRATE for merge in task.all(ev.HeadsMerged))
-    return node.kind in ("plan", "work")
+    if node.traits.owns_merges:
+        return any(merge.by_model and merge.node == node.id for merge in task.all(ev.HeadsMerged))
+    return node.traits.can_be_blamed
 
 
 def _without_majority(

@@ -62,7 +62,7 @@ def accept_plan(task: Task, planner: Node, plan: Plan) -> list[ev.Event]:
     if not earlier or not _is_unchanged(earlier[-1].plan, plan):
         return [accepted]
     nodes = task.graph.planned("coder") if plan.small else plan.nodes
-    workers = tuple(node.id for node in nodes if node.calls_model)
+    workers = tuple(node.id for node in nodes if node.traits.calls_model)
     return [accepted] + [
         loop.model_copy(update={"source": planner.id, "targets": workers})
         for loop in loops_to(task, planner.id)
@@ -123,7 +123,7 @@ def _past_limit(task: Task, rejection: Rejection, limits: Limits) -> str | None:
         return None
     source, earlier = task.graph[rejection.source], _counted(task, rejection)
     extra = sum(resumed.extra_loops for resumed in task.all(ev.TaskResumed))
-    varies = rejection.action == "dynamic_loop_back" or source.kind == "review"
+    varies = rejection.action == "dynamic_loop_back" or source.traits.chooses_target
     if varies and len(earlier) >= total_limit(source, limits) + extra:
         targets = list(dict.fromkeys(target for loop in earlier for target in loop.targets))
         return _limit_reason(task, rejection, targets, len(earlier))

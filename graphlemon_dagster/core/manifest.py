@@ -61,6 +61,10 @@ class NodeSpec(Written):
         promotion = self.promotes_to_artifact
         return promotion.artifact_type if promotion else self.artifact_type
 
+    @property
+    def disallowed_tools(self) -> tuple[str, ...]:
+        return self.tools.disallowed_tools if self.tools else ()
+
 
 class Edge(Written):
     source: Name = Field(alias="from")

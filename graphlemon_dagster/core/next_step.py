@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 
 from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core.approvals import approval_request, due_approval, held_nodes
-from graphlemon_dagster.core.graph import DELIVER
 from graphlemon_dagster.core.lifecycle import ACTIVE, FINISHED
 from graphlemon_dagster.core.names import NodeId
 from graphlemon_dagster.core.rejections import open_rejections
@@ -90,7 +89,8 @@ def may_run(task: Task, node: NodeId) -> bool:
     if task.status != "running" or node not in fresh.fingerprints or node in fresh.settled:
         return False
     rejected = [rejection.source for rejection in open_rejections(task)]
-    return not (node in rejected or (node == DELIVER and rejected) or node in held_nodes(task))
+    must_wait = bool(rejected) if task.graph[node].traits.delivers else node in rejected
+    return not must_wait and node not in held_nodes(task)
 
 
 def run_for(step: Round | Retry, run_id: str, detached: bool) -> ev.RunStarted:
@@ -122,7 +122,7 @@ def needs_attention(task: Task) -> bool:
 
 def _round(task: Task) -> tuple[NodeId, ...]:
     unsettled = [node for node in task.graph if node.id not in task.freshness.settled]
-    unknown = task.graph.descendants(node.id for node in unsettled if node.kind == "plan")
+    unknown = task.graph.descendants(node.id for node in unsettled if node.traits.makes_plan)
     barred = unknown | held_nodes(task)
     return tuple(node.id for node in unsettled if node.id not in barred)
 

@@ -6,33 +6,14 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 
-from graphlemon_dagster.core.graph import (
-    DOCUMENTS,
-    HELD_OUT_SCRIPT,
-    INTEGRATE,
-    Node,
-    Plan,
-    distances_from,
-)
+from graphlemon_dagster.core.artifacts import ARTIFACT_TYPES, HELD_OUT_SCRIPT, artifacts_for
+from graphlemon_dagster.core.graph import INTEGRATE, Node, Plan, distances_from
 from graphlemon_dagster.core.manifest import Manifest, NodeSpec, OnFail, Stage
 from graphlemon_dagster.core.names import NodeId
 from graphlemon_dagster.core.wording import some
 
 MOST_NODES_FROM_A_MODEL = 50
 MOST_NODES_BY_HAND = 1000
-
-# Promoting one of these only marks a node as a contributor: the engine makes the artifact.
-_ENGINE_ARTIFACTS = ("code_diff", "test_report")
-_ARTIFACTS: Mapping[Stage, tuple[str, ...]] = {
-    "planner": (*DOCUMENTS, "test_dataset", "test_script"),
-    "coder": _ENGINE_ARTIFACTS,
-    "validator": (
-        "validator_benchmark",
-        "validator_test_dataset",
-        HELD_OUT_SCRIPT,
-        *_ENGINE_ARTIFACTS,
-    ),
-}
 
 
 @dataclass(frozen=True)
@@ -142,7 +123,7 @@ class _Draft:
         role = spec.subagent_type or self.stage
         judged = spec.judgment is not None and spec.judgment.kind != "none"
         on_fail = spec.on_fail or OnFail(max_attempts=1 if judged else None)
-        disallowed = spec.tools.disallowed_tools if spec.tools else ()
+        is_the_engines = spec.artifact and ARTIFACT_TYPES[spec.artifact].is_the_engines
         return Node(
             id=node,
             kind="join" if self._is_join(node) else "work",
@@ -150,9 +131,9 @@ class _Draft:
             role=role,
             skill=spec.skill_ref or self.vocabulary.default_skills[role],
             prompt="" if self._is_join(node) else self._prompt(spec),
-            artifact=None if spec.artifact in _ENGINE_ARTIFACTS else spec.artifact,
+            artifact=None if is_the_engines else spec.artifact,
             node_type=spec.node_type,
-            disallowed_tools=tuple(sorted({tool.capitalize() for tool in disallowed})),
+            disallowed_tools=tuple(sorted({tool.capitalize() for tool in spec.disallowed_tools})),
             judgment=spec.judgment if judged else None,
             action=on_fail.action,
             max_attempts=on_fail.max_attempts,
@@ -192,14 +173,13 @@ class _Draft:
 
     def _word_errors(self, spec: NodeSpec) -> Iterator[str]:
         known = self.vocabulary
-        tools = spec.tools.disallowed_tools if spec.tools else ()
         words: list[tuple[str, str | None, Collection[str]]] = [
             ("role", spec.subagent_type, known.default_skills),
             ("Skill", spec.skill_ref, known.skills),
             ("check", spec.judgment.check_ref if spec.judgment else None, known.checks),
-            ("artifact type", spec.artifact, _ARTIFACTS[self.stage]),
-            ("artifact type", spec.artifact_type, _ARTIFACTS[self.stage]),
-            *(("tool", tool.capitalize(), known.tools) for tool in tools),
+            ("artifact type", spec.artifact, artifacts_for(self.stage)),
+            ("artifact type", spec.artifact_type, artifacts_for(self.stage)),
+            *(("tool", tool.capitalize(), known.tools) for tool in spec.disallowed_tools),
         ]
         for what, word, choices in words:
             if what == "Skill" and word and word in known.broken_skills:

@@ -8,7 +8,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from graphlemon_dagster.core.graph import Kind, Plan
+from graphlemon_dagster.core.graph import Plan
+from graphlemon_dagster.core.kinds import Kind
 from graphlemon_dagster.core.manifest import Action, Stage
 from graphlemon_dagster.core.values import Value
 

@@ -17,10 +17,10 @@ from graphlemon_dagster.core.graph import (
     REVIEW,
     Fact,
     Graph,
-    Kind,
     Node,
     Plan,
 )
+from graphlemon_dagster.core.kinds import Kind
 from graphlemon_dagster.core.manifest import STAGES, Stage
 from graphlemon_dagster.core.names import NodeId
 from graphlemon_dagster.core.shape import Shape
@@ -95,7 +95,7 @@ class _Builder:
         known, reads, root = _ids(self.nodes), self._documents_for(stage), after
         if (plan := self._plan_without_a_call(stage)) is None:
             plan, root = self.plans.get(stage, Plan()), PLAN_NODE[stage]
-            offered = tuple(node for node in known if node.startswith("planner."))
+            offered = _ids(Graph(self.nodes).planned("planner"))
             self._add(root, "plan", (after,), reads, stage=stage, role=stage, facts=offered)
         self.nodes += _attached(plan, root, known, reads=reads, interface=self._interface)
         return self.nodes[len(known) :]
@@ -127,7 +127,7 @@ def _ids(nodes: Sequence[Node]) -> Ids:
 
 
 def _worked_on(stage: Sequence[Node]) -> Ids:
-    return _ids([node for node in stage if node.kind != "plan"])
+    return _ids([node for node in stage if node.traits.is_planned])
 
 
 def _leaves(nodes: Sequence[Node]) -> Ids:

@@ -1,6 +1,7 @@
 """The one-node plans that the engine uses where a plan call would add nothing."""
 
-from graphlemon_dagster.core.graph import HELD_OUT_SCRIPT, Plan
+from graphlemon_dagster.core.artifacts import HELD_OUT_SCRIPT
+from graphlemon_dagster.core.graph import Plan
 from graphlemon_dagster.core.manifest import Judgment, Manifest, NodeSpec, OnFail, Stage
 from graphlemon_dagster.core.plan_rules import PlanErrors, Vocabulary, compile_plan
 

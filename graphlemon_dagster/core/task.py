@@ -11,14 +11,7 @@ from typing import TypeVar, cast
 from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core.attempts import Attempt, AttemptEvent, Attempts, with_event
 from graphlemon_dagster.core.freshness import Freshness, assess
-from graphlemon_dagster.core.graph import (
-    FINAL_VERDICT,
-    HELD_OUT_SCRIPT,
-    INTEGRATE,
-    PLAN_NODE,
-    REVIEW,
-    Graph,
-)
+from graphlemon_dagster.core.graph import FINAL_VERDICT, INTEGRATE, PLAN_NODE, REVIEW, Graph
 from graphlemon_dagster.core.lifecycle import Lifecycle
 from graphlemon_dagster.core.names import NodeId, Status, TaskId
 from graphlemon_dagster.core.settings import TaskSettings
@@ -122,7 +115,7 @@ class Task:
         """Only the Validator's first word counts; a later one could be used as a way out."""
         accepted = (e.plan for e in self.for_this_goal(ev.PlanAccepted) if e.stage == "validator")
         first = self.launch.plans.get("validator") or next(accepted, None)
-        scripts = (self.last_output(node.id) for node in self.graph.promoting(HELD_OUT_SCRIPT))
+        scripts = (self.last_output(node.id) for node in self.graph.held_out_scripts)
         said = any(word and word.behaviour_preserving for word in (first, *scripts))
         return self.terms.behaviour_preserving or said
 
@@ -163,7 +156,7 @@ class Task:
         """By node, when a send-back or a person last made its earlier attempts count no more."""
         found = dict(self.sent_back_at)
         if corrected := self.last_seq(ev.GoalCorrected):
-            readers = (node.id for node in self.graph if node.calls_model)
+            readers = (node.id for node in self.graph if node.traits.calls_model)
             found |= {node: max(corrected, found.get(node, 0)) for node in readers}
         if taken := self.last_seq(ev.CommitsTakenUp):
             found[INTEGRATE] = max(taken, found.get(INTEGRATE, 0))
@@ -180,6 +173,16 @@ class Task:
     def last_output(self, node: NodeId) -> ev.Output | None:
         """The node's most recent output, whatever became of it."""
         return next((a.output for a in reversed(self.attempts.get(node, ())) if a.output), None)
+
+    def outputs_stored(self, node: NodeId) -> list[ev.OutputStored]:
+        """The event for each output that the node has had, oldest first."""
+        return [stored for stored in self.all(ev.OutputStored) if stored.node == node]
+
+    def commit(self, node: NodeId) -> str:
+        """The commit of the most recent output, for a node that is known to have made one."""
+        found = self.output(node).commit
+        assert found, f"{node} has no commit"
+        return found
 
     def commits_of(self, node: NodeId) -> list[str]:
         """The commit of each output that the node has had, oldest first."""

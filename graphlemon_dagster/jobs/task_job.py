@@ -29,16 +29,6 @@ from graphlemon_dagster.work.markdown import fenced, plain
 from graphlemon_dagster.work.nodes.running import run_node
 
 _NOT_A_CRASH = "This is a judgment, and not a crash. The retry job decides what is sent back."
-_DUTIES = {
-    "baseline": "Runs set-up and the checks on the base commit, before any spending.",
-    "plan": "Plans its stage.",
-    "join": "Joins its inputs, for free.",
-    "review": "Reviews the documents against the goal.",
-    "integrate": "Merges the coder nodes into one commit on the base.",
-    "acceptance": "Runs every check on that commit.",
-    "verdict": "Rejects a failing gate, or else judges the change.",
-    "deliver": "Creates the branch, at the commit that was checked.",
-}
 
 
 def build_task_job(task: Task) -> dg.JobDefinition:
@@ -79,19 +69,19 @@ def _input(node: NodeId) -> str:
 
 
 def _op(task: Task, node: Node) -> dg.OpDefinition:
-    duty = _DUTIES.get(node.kind) or headline(node.prompt, 200)
+    duty = node.traits.duty or headline(node.prompt, 200)
     # The review and the verdict take their role's Skill, which is known once they have run.
     who = (node.role, node.skill) if node.skill else author(task, node.id) or (node.role,)
 
     @dg.op(
         name=safe_name(node.id),
-        description=plain(f"{node.id}: {duty}" if node.stage and node.kind != "plan" else duty),
+        description=plain(f"{node.id}: {duty}" if node.traits.is_planned else duty),
         ins={_input(other): dg.In(dg.Nothing) for other in node.depends_on},
         out=dg.Out(dg.Nothing, is_required=False),
         required_resource_keys=STEP_RESOURCES,
-        pool=CLAUDE_POOL if node.calls_model else None,
+        pool=CLAUDE_POOL if node.traits.calls_model else None,
         tags={
-            "kind": " · ".join(filter(None, who)) if node.calls_model else "engine",
+            "kind": " · ".join(filter(None, who)) if node.traits.calls_model else "engine",
             "node": node.id,
         },
     )

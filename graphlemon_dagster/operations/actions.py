@@ -99,7 +99,7 @@ def _plain(
 
 
 def _has_produced(task: Task) -> bool:
-    return any(node.calls_model and task.last_output(node.id) for node in task.graph)
+    return any(node.traits.calls_model and task.last_output(node.id) for node in task.graph)
 
 
 def _is_merged(task: Task) -> bool:

@@ -1,12 +1,14 @@
 """Writes out a task's artifacts, and for an unfinished task a branch of the work so far."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from graphlemon_dagster.core.artifacts import Form
 from graphlemon_dagster.core.commit_message import commit_message
 from graphlemon_dagster.core.errors import BadInput
-from graphlemon_dagster.core.graph import PLAIN_TEXTS, PLAN_NODE, SCRIPTS
+from graphlemon_dagster.core.graph import PLAN_NODE
 from graphlemon_dagster.core.manifest import Manifest
 from graphlemon_dagster.core.names import safe_name
 from graphlemon_dagster.core.task import Task
@@ -20,6 +22,8 @@ from graphlemon_dagster.work.branch.so_far import as_one_commit, work_so_far
 from graphlemon_dagster.work.outputs import content
 from graphlemon_dagster.work.workspace.copied_secrets import leak_in
 from graphlemon_dagster.work.workspace.workspaces import task_workspaces
+
+_SUFFIXES: Mapping[Form, str] = {"markdown": ".md", "report": ".md", "diff": ".diff", "text": ""}
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,7 @@ def export(store: Store, journal: Journal, to: Path | None) -> Export:
     folder.mkdir(parents=True, exist_ok=True)
     for name, text in files.items():
         (folder / name).write_text(text, encoding="utf-8")
-        if name.endswith(SCRIPTS) and text.startswith("#!"):
+        if text.startswith("#!"):
             (folder / name).chmod(0o755)
     clone, commits = workspaces.clone, []
     if task.status != "done":
@@ -61,12 +65,9 @@ def _files(store: Store, task: Task) -> dict[str, str]:
     files = {"goal.md": store.text(task.goal) + "\n"}
     for node in task.graph:
         if node.artifact and task.last_output(node.id):
-            is_bare = node.artifact in PLAIN_TEXTS
-            suffix = ".diff" if node.artifact == "code_diff" else "" if is_bare else ".md"
-            name = node.artifact + suffix
-            files[f"{safe_name(node.id)}-{name}" if name in files else name] = content(
-                store, task, node.id
-            )
+            name = node.artifact + _SUFFIXES[node.form]
+            unique = f"{safe_name(node.id)}-{name}" if name in files else name
+            files[unique] = content(store, task, node.id)
     if task.interface:
         files["interface.md"] = task.interface + "\n"
     planned = {

@@ -2,10 +2,10 @@
 
 from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core.branch_state import first_base
-from graphlemon_dagster.core.graph import DELIVER, Node
+from graphlemon_dagster.core.graph import Node
+from graphlemon_dagster.core.node_names import node_to_redo
 from graphlemon_dagster.core.task import Task
 from graphlemon_dagster.operations.launch import new_task_id
-from graphlemon_dagster.operations.steer import model_run_node
 from graphlemon_dagster.operations.terms import current_terms
 from graphlemon_dagster.operations.texts import usable_text
 from graphlemon_dagster.store.store import Store
@@ -17,7 +17,7 @@ def prepare_fork(
     store: Store, parent: Task, node: str, note: str | None
 ) -> tuple[ev.TaskLaunched, list[ev.Event]]:
     """The new task's first event, and those that follow it in the same append."""
-    target = model_run_node(parent, node)
+    target = node_to_redo(parent, node)
     feedback = NO_NOTE if note is None else usable_text(note, "The note")
     launched = parent.launch.model_copy(
         update={
@@ -51,7 +51,8 @@ def prepare_fork(
 def _result(parent: Task, node: Node, target: Node) -> list[ev.Event]:
     """A settled node's last attempt, as the fork's first. The target's too, to be revised."""
     attempt = parent.latest(node.id)
-    wanted = node.id == target.id or (node.id in parent.freshness.settled and node.id != DELIVER)
+    is_reusable = node.id in parent.freshness.settled and not node.traits.delivers
+    wanted = node.id == target.id or is_reusable
     if not (wanted and attempt and attempt.output and attempt.judgment):
         return []
     stored = ev.OutputStored(node=node.id, attempt=1, output=attempt.output)

@@ -7,8 +7,8 @@ from graphlemon_dagster.core.attention import is_retired, needs_person
 from graphlemon_dagster.core.errors import BadInput
 from graphlemon_dagster.core.graph import DELIVER, FINAL_VERDICT, Node
 from graphlemon_dagster.core.lifecycle import ACTIVE, FINISHED
-from graphlemon_dagster.core.names import safe_name
 from graphlemon_dagster.core.next_step import open_run
+from graphlemon_dagster.core.node_names import node_to_redo
 from graphlemon_dagster.core.rejections import open_rejections, report_case
 from graphlemon_dagster.core.task import Task
 from graphlemon_dagster.core.wording import headline, without_issue_header
@@ -64,7 +64,7 @@ def send_back(store: Store, journal: Journal, request: SendingBack) -> Task:
     review = [review_of(store, journal.read())] if from_pr else []
 
     def decide(task: Task) -> list[ev.Event]:
-        target = model_run_node(task, node) if node else None
+        target = node_to_redo(task, node) if node else None
         events = _bug_report(task, "\n\n".join([*own, *review]), target)
         if not node and not jury.candidates(task, FINAL_VERDICT):
             raise BadInput(f"{task.id} has produced nothing yet that could be sent back.")
@@ -94,23 +94,6 @@ def _bug_report(task: Task, feedback: str, target: Node | None) -> list[ev.Event
         feedback=(*said, feedback),
     )
     return [bug, loop]
-
-
-def find_node(task: Task, name: str) -> Node:
-    """By its id, its op's name in Dagster, or its name within its plan if that is unique."""
-    found = [n for n in task.graph if name in (n.id, safe_name(n.id))]
-    found = found or [n for n in task.graph if n.name == name]
-    if len(found) != 1:
-        known = ", ".join(node.id for node in (found or list(task.graph))[:60])
-        raise BadInput(f"{name!r} does not name one node of {task.id}. Choose from: {known}.")
-    return found[0]
-
-
-def model_run_node(task: Task, name: str) -> Node:
-    node = find_node(task, name)
-    if not node.calls_model and not jury.can_be_blamed(task, node):
-        raise BadInput(f"{node.id} is run by the engine. Name a node that a model works on.")
-    return node
 
 
 def approve(home: Home, journal: Journal) -> Task:

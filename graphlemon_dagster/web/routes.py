@@ -22,6 +22,7 @@ from graphlemon_dagster.assets.keys import skill_key
 from graphlemon_dagster.assets.links import BOARD, task_page
 from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core.errors import BadInput, GraphlemonError
+from graphlemon_dagster.core.node_names import find_node
 from graphlemon_dagster.core.skill_edits import body_of
 from graphlemon_dagster.core.task import Task
 from graphlemon_dagster.operations.actions import ACTIONS, act
@@ -29,7 +30,6 @@ from graphlemon_dagster.operations.inspection import change_so_far
 from graphlemon_dagster.operations.launch_form import launch_from_form
 from graphlemon_dagster.operations.options import Launch
 from graphlemon_dagster.operations.skill_history import skills_behind
-from graphlemon_dagster.operations.steer import find_node
 from graphlemon_dagster.store.store import Store
 from graphlemon_dagster.web.board import Filter, board, repos_of
 from graphlemon_dagster.web.forms import filled_in, form_of

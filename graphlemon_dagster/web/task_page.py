@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from graphlemon_dagster.assets.keys import artifacts_of
 from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core import jury, summary
+from graphlemon_dagster.core.approvals import nodes_to_approve
 from graphlemon_dagster.core.branch_state import has_work
 from graphlemon_dagster.core.errors import GraphlemonError
-from graphlemon_dagster.core.graph import ACCEPTANCE, INTEGRATE, PLAIN_TEXTS, Node
+from graphlemon_dagster.core.graph import ACCEPTANCE, INTEGRATE, Node
 from graphlemon_dagster.core.lifecycle import ACTIVE
 from graphlemon_dagster.core.standing import standing_of
 from graphlemon_dagster.core.task import Task
@@ -32,6 +33,7 @@ class Document:
     text: str
     is_markdown: bool
     is_whole: bool
+    is_for_approval: bool
     standing: str
     asset: list[str] | None
 
@@ -55,7 +57,9 @@ def page_facts(store: Store, task: Task) -> dict[str, object]:
         "awaits_approval": awaits_approval(task),
         "actions": {n: (a, form_of(a.options)) for n, a in ACTIONS.items() if a.fits(task)},
         "seen": cause.seq if cause and task.status not in ACTIVE else None,
-        "blamable": [n.id for n in task.graph if n.calls_model or jury.can_be_blamed(task, n)],
+        "blamable": [
+            n.id for n in task.graph if n.traits.calls_model or jury.can_be_blamed(task, n)
+        ],
         "states": {node.id: _state(task, node) for node in task.graph},
         "drawing": drawing_of(task.graph),
         "doing": {call.node: said[-1] for call, said in running_calls(store.home, task) if said},
@@ -76,8 +80,7 @@ def _state(task: Task, node: Node) -> str:
 
 def _authors(task: Task) -> list[Node]:
     """The gate's report and the diff have places of their own."""
-    written = (node for node in task.graph if node.kind in ("plan", "work", "review", "verdict"))
-    return [node for node in written if task.last_output(node.id)]
+    return [node for node in task.graph if node.traits.calls_model and task.last_output(node.id)]
 
 
 def _document(store: Store, task: Task, node: Node) -> Document:
@@ -85,8 +88,9 @@ def _document(store: Store, task: Task, node: Node) -> Document:
     return Document(
         node,
         text[:MOST_DOCUMENT_CHARACTERS],
-        is_markdown=node.kind == "work" and node.artifact not in PLAIN_TEXTS,
+        is_markdown=node.form == "markdown",
         is_whole=len(text) <= MOST_DOCUMENT_CHARACTERS,
+        is_for_approval=awaits_approval(task) and node.id in nodes_to_approve(task),
         standing=standing_of(task, node.id).words,
         asset=[*artifact.key.path] if artifact else None,
     )

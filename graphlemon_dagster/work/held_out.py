@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 from graphlemon_dagster.core import events as ev
-from graphlemon_dagster.core.graph import HELD_OUT_SCRIPT
 from graphlemon_dagster.core.task import Task
 from graphlemon_dagster.store.store import Store
 
@@ -16,7 +15,7 @@ def held_out_censor(store: Store, task: Task) -> Callable[[str], str]:
     """A traceback, a shell trace or a juror may quote a script."""
     plans = [*task.launch.plans.values(), *task.launch.shape.stock_plans.values()]
     plans += [event.plan for event in task.all(ev.PlanAccepted)]
-    authors = {node.id for plan in plans for node in plan.nodes if node.artifact == HELD_OUT_SCRIPT}
+    authors = {node.id for plan in plans for node in plan.nodes if node.is_held_out}
     # Earlier scripts too: a new one tends to share their lines.
     scripts = [store.text(e.output.content) for e in task.all(ev.OutputStored) if e.node in authors]
     lines = {line.strip().lstrip("#/ ") for script in scripts for line in script.splitlines()}

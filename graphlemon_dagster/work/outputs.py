@@ -34,10 +34,12 @@ def gate_report(store: Store, task: Task) -> GateReport:
 def own_diff(clone: Clone, task: Task, node: Node) -> str | None:
     """What a coder node really changed. None for a node whose edits are not kept."""
     output = task.output(node.id)
-    if node.stage != "coder" or not output.parent or not output.commit:
+    if not (
+        node.traits.is_planned and node.traits.changes_code and output.parent and output.commit
+    ):
         return None
     # A join changes nothing itself: it stands for all that it joins.
-    return clone.diff(task.base if node.kind == "join" else output.parent, output.commit)
+    return clone.diff(task.base if node.traits.only_joins else output.parent, output.commit)
 
 
 def repair_diff(store: Store, repair: ev.SkillIterated) -> str:

@@ -154,7 +154,7 @@ class Simulation:
 
     def _make(self, node, number):
         commits = [self.task.output(other).commit for other in node.inputs]
-        content = str(number) if node.calls_model and self.varies(node.id) else "same"
+        content = str(number) if node.traits.calls_model and self.varies(node.id) else "same"
         commit = digest(node.id, content, commits) if node.stage == "coder" else None
         if node.kind == "integrate":
             commit = digest(commits)

@@ -29,7 +29,7 @@ class Past:
 
 
 def given_to(task: Task, node: Node) -> list[Node]:
-    return [task.graph[other] for other in node.inputs if not task.graph[other].only_orders]
+    return [task.graph[other] for other in node.inputs if not task.graph[other].traits.only_orders]
 
 
 def inputs_of(store: Store, task: Task, node: Node) -> list[Input]:
@@ -38,7 +38,7 @@ def inputs_of(store: Store, task: Task, node: Node) -> list[Input]:
 
 def past_of(store: Store, task: Task, node: Node) -> Past:
     loops = loops_to(task, node.id)
-    if node.stage != "validator":  # documents and plans reach the Coder too
+    if not node.traits.is_validators:  # documents and plans reach the Coder too
         loops = [_censored(store, task, loop) for loop in loops]
     rejections = [
         render_prompt("rejection", sent=loop, number=n) for n, loop in enumerate(loops, 1)

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from graphlemon_dagster.core.graph import SCRIPTS
 from graphlemon_dagster.core.names import NodeId, digest
 from graphlemon_dagster.core.reports import OWN_CHECK, SET_UP, TEST_COMMAND
 from graphlemon_dagster.core.settings import TaskSettings
@@ -58,7 +57,7 @@ def own_checks(task: Task) -> list[Check]:
 
 def all_checks(store: Store, task: Task, settings: TaskSettings) -> list[Check]:
     """Scripts come last, so that no command finds one, or anything that one has written."""
-    written = (node for node in task.graph.promoting(*SCRIPTS) if task.last_output(node.id))
+    written = (node for node in task.graph.scripts if task.last_output(node.id))
     scripts = ((node, script_of(store, task, node.id)) for node in written)
     wanted = [script for node, script in scripts if not is_waived(node, script.text)]
     return [*project_checks(settings), *own_checks(task), *wanted]
@@ -69,7 +68,7 @@ def script_of(store: Store, task: Task, node_id: NodeId) -> Check:
     artifacts: dict[str, str] = {}
     for node in task.graph:
         is_other = node.id != node_id and node.id in task.freshness.settled
-        if node.stage and node.artifact and is_other:
+        if node.traits.is_planned and node.artifact and is_other:
             text = store.text(task.output(node.id).content)
             is_file_name = "/" not in node.id and node.id.isprintable() and len(node.id) <= 60
             artifacts |= {node.artifact: text} | ({node.id: text} if is_file_name else {})

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from graphlemon_dagster.core.branch_state import included
-from graphlemon_dagster.core.graph import SCRIPTS, Node
+from graphlemon_dagster.core.graph import Node
 from graphlemon_dagster.core.owner_reports import reported_version
 from graphlemon_dagster.core.task import Task
 from graphlemon_dagster.core.wording import excerpt
@@ -17,11 +17,9 @@ from graphlemon_dagster.work.workspace.copied_secrets import leak_in
 def broken_rule(step: StepContext, task: Task, node: Node) -> Finding | None:
     """Only the node itself can mend these, so it is the one that goes back."""
     issues: Sequence[str | None] = ()
-    if node.kind != "work":
-        return None
-    if node.artifact in SCRIPTS:
+    if node.is_script:
         issues = [flaw_of(content(step.store, task, node.id))]
-    elif node.stage == "coder" and (commit := task.output(node.id).commit):
+    elif node.traits.changes_code and (commit := task.output(node.id).commit):
         clone = step.workspaces.clone
         issues = [
             leak_in(clone, commit, step.workspaces.secrets),

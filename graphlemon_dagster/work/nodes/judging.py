@@ -17,12 +17,15 @@ from graphlemon_dagster.work.outputs import content, own_diff
 JUDGING_SKILL = "work-graph-node-review"
 
 
+def judge_work(step: StepContext, task: Task, node: Node) -> Finding:
+    """A model's work must meet the engine's own rules before its plan's judgment is applied."""
+    broken = None if is_finished_by_hand(task, node) else broken_rule(step, task, node)
+    return broken or judge(step, task, node)
+
+
 def judge(step: StepContext, task: Task, node: Node) -> Finding:
-    if is_finished_by_hand(task, node):
-        return ACCEPTED
-    if finding := broken_rule(step, task, node):
-        return finding
-    if node.judgment is None:
+    """Applies the judgment that the node's plan gives it. A node with none is accepted."""
+    if node.judgment is None or is_finished_by_hand(task, node):
         return ACCEPTED
     if node.judgment.kind == "mechanical":
         return CHECKS[node.judgment.check_ref or ""](step, task, node)
@@ -42,7 +45,7 @@ def _ask_a_judge(step: StepContext, task: Task, node: Node, question: str) -> Fi
         template="judge",
         values={
             "node": node,
-            "inputs": [] if node.kind == "join" else inputs_of(step.store, task, node),
+            "inputs": [] if node.traits.only_joins else inputs_of(step.store, task, node),
             "diff": own_diff(step.workspaces.clone, task, node),
             "question": question.replace("{content}", text),
             "output": None if "{content}" in question else text,

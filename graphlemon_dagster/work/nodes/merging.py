@@ -30,9 +30,9 @@ _MARKER = re.compile(r"^(<{7,} |={7,}\r?$|>{7,} |\|{7,} )", re.MULTILINE)
 
 def input_commit(step: StepContext, task: Task, node: Node) -> str:
     needed = (task.graph[other] for other in node.depends_on)
-    made = (task.output(other.id).commit for other in needed if other.stage != "planner")
+    made = (task.output(other.id).commit for other in needed if other.traits.runs_code)
     commits = [commit for commit in made if commit and commit not in state.included(task)]
-    if state.builds_on_the_branch(node):
+    if node.traits.changes_code:
         commits.insert(0, start_commit(step, task, node))
     return _merged(step, task, node, commits or [task.base], _as_the_engine)
 
@@ -66,7 +66,7 @@ def _as_the_engine(clone: Clone, tree: str, pair: list[str]) -> str:
 def _recorded(journal: Journal, node: Node, heads: Sequence[str]) -> str | None:
     task = journal.read()  # another node may have made this merge just now
     # To send `integrate` back is to ask for its merges again.
-    since = task.sent_back_at.get(node.id, 0) if node.id == INTEGRATE else 0
+    since = task.sent_back_at.get(node.id, 0) if node.traits.owns_merges else 0
     merges = reversed(task.all(ev.HeadsMerged))
     return next((m.commit for m in merges if m.seq > since and {*m.heads} == {*heads}), None)
 
@@ -163,7 +163,7 @@ def _call(
             "messages": merge.messages,
             "marked": marked,
             "is_with_the_base": pair[1] == task.base,
-            "rejections": past_of(store, task, node).rejections if node.id == INTEGRATE else [],
+            "rejections": past_of(store, task, node).rejections if node.traits.owns_merges else [],
         },
         cache_key=key,
         topic=key,

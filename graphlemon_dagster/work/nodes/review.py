@@ -25,7 +25,7 @@ def read_review(step: StepContext, task: Task, node: Node) -> Finding:
     answer = Review.model_validate_json(content(step.store, task, node.id))
     if answer.ok:
         return ACCEPTED
-    documents = [other for other in task.graph.planned("planner") if other.calls_model]
+    documents = [other for other in task.graph.planned("planner") if other.traits.calls_model]
     named = [other.id for other in documents if answer.target_node_id in (other.id, other.name)]
     planner = [PLAN_NODE["planner"]] if PLAN_NODE["planner"] in task.graph else []
     return rejected(*answer.issues, targets=tuple(named[:1] or planner))

@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping
 
 from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core.freshness import output_digest
-from graphlemon_dagster.core.graph import Kind, Node
+from graphlemon_dagster.core.graph import Node
+from graphlemon_dagster.core.kinds import Kind
 from graphlemon_dagster.core.names import NodeId
 from graphlemon_dagster.core.next_step import may_run
 from graphlemon_dagster.core.task import Task
@@ -23,7 +24,7 @@ from graphlemon_dagster.work.nodes import (
     work,
 )
 from graphlemon_dagster.work.nodes.attempt import attempt
-from graphlemon_dagster.work.nodes.judging import judge
+from graphlemon_dagster.work.nodes.judging import judge, judge_work
 from graphlemon_dagster.work.nodes.results import Finding, NodeResult
 
 Produce = Callable[[StepContext, Task, Node], NodeResult]
@@ -32,7 +33,7 @@ Judge = Callable[[StepContext, Task, Node], Finding]
 _KINDS: Mapping[Kind, tuple[Produce, Judge]] = {
     "baseline": (baseline.measure, judge),
     "plan": (plan.write_plan, plan.check_plan),
-    "work": (work.do_work, judge),
+    "work": (work.do_work, judge_work),
     "join": (join.join_inputs, judge),
     "review": (review.review_documents, review.read_review),
     "integrate": (integrate.make_commit, judge),

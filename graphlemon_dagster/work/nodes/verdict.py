@@ -4,7 +4,7 @@ import re
 
 from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core.branch_state import deliveries, standing_verdict
-from graphlemon_dagster.core.graph import HELD_OUT_SCRIPT, INTEGRATE, Node
+from graphlemon_dagster.core.graph import INTEGRATE, Node
 from graphlemon_dagster.core.loops import may_send_back
 from graphlemon_dagster.core.names import NodeId
 from graphlemon_dagster.core.owner_reports import own_words
@@ -107,7 +107,7 @@ def _faults_of_the_scripts(task: Task, node: Node, report: GateReport, limits: L
 
 
 def _scripts(task: Task) -> tuple[NodeId, ...]:
-    return tuple(node.id for node in task.graph.promoting(HELD_OUT_SCRIPT) if node.calls_model)
+    return tuple(node.id for node in task.graph.held_out_scripts if node.traits.calls_model)
 
 
 def _held_to_old_tests(answer: Verdict, old_tests: OldTests) -> Verdict:

@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 from graphlemon_dagster.core import branch_state as state
 from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core.attempts import last_edits
-from graphlemon_dagster.core.graph import INTEGRATE, PLAN_NODE, SCRIPTS, Node
+from graphlemon_dagster.core.graph import INTEGRATE, PLAN_NODE, Node
 from graphlemon_dagster.core.names import safe_name
 from graphlemon_dagster.core.task import Task
 from graphlemon_dagster.core.wording import some
@@ -34,7 +34,7 @@ def do_work(step: StepContext, task: Task, node: Node) -> NodeResult:
         return _finished_by_hand(step, task, node)
     parent = input_commit(step, task, node)
     with step.workspaces.open(safe_name(node.id), parent) as workspace:
-        if node.stage == "coder":
+        if node.traits.changes_code:
             return _write_code(step, task, node, workspace, parent)
         return _write_text(step, task, node, workspace, parent)
 
@@ -55,7 +55,7 @@ def _write_text(
         last_file.write_text(step.store.text(last.content), encoding="utf-8")
     # What the Validator's plan would have said, its first script may say if there is no such plan.
     earlier = [s.output for s in task.for_this_goal(ev.OutputStored) if s.node == node.id]
-    may_declare = not earlier and node.stage == "validator" and _had_no_plan(task)
+    may_declare = not earlier and node.traits.is_validators and _had_no_plan(task)
     call = _call(
         step,
         task,
@@ -73,7 +73,7 @@ def _write_text(
 
 
 def _runs_code(node: Node) -> bool:
-    return node.stage != "planner" or node.artifact in SCRIPTS
+    return node.traits.runs_code or node.is_script
 
 
 def _had_no_plan(task: Task) -> bool:
@@ -82,10 +82,10 @@ def _had_no_plan(task: Task) -> bool:
 
 def _signatures_to_show(step: StepContext, task: Task, node: Node) -> str:
     """A script that the jury blames may have had to guess a name, and would only guess again."""
-    written = max((s.seq for s in task.all(ev.OutputStored) if s.node == node.id), default=0)
+    written = max((stored.seq for stored in task.outputs_stored(node.id)), default=0)
     rulings = (ruling for ruling in task.for_this_goal(ev.VotesTallied) if ruling.seq > written)
     is_blamed = any(ruling.target == node.id for ruling in rulings)
-    made = task.last_output(INTEGRATE) if is_blamed and node.artifact in SCRIPTS else None
+    made = task.last_output(INTEGRATE) if is_blamed and node.is_script else None
     if not made or not made.commit:
         return ""
     return new_signatures(step.workspaces.clone, task.base, made.commit)
@@ -165,7 +165,7 @@ def _call(step: StepContext, task: Task, node: Node, **values: object) -> Call[D
         role=node.role,
         skill=node.skill,
         form=Deliverable,
-        template="write_code" if node.stage == "coder" else "write_text",
+        template="write_code" if node.traits.changes_code else "write_text",
         values={"node": node, **shown, **values},
         cache_key=answer_key(task, node.id, "work"),
         topic=topic_of(task, node.id, "work"),

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from graphlemon_dagster.core import events as ev
-from graphlemon_dagster.core.graph import ACCEPTANCE, BASELINE, INTEGRATE, Node
+from graphlemon_dagster.core.graph import ACCEPTANCE, BASELINE, Node
 from graphlemon_dagster.core.names import NodeId
 from graphlemon_dagster.core.reports import GateReport
 from graphlemon_dagster.core.stats import author
@@ -54,24 +54,22 @@ class TrackRecord:
 
 
 def evidence_of(step: StepContext, task: Task, node_id: NodeId) -> Evidence:
-    node, role = task.graph[node_id], task.graph[node_id].role or "coder"
-    if node_id == INTEGRATE:
-        asked = "Merge the coder nodes' work, and resolve their conflicts."
-    else:
-        asked = (
-            plan_request(task, node.stage) if node.stage and node.kind == "plan" else node.prompt
-        )
-    skill = node.skill or step.registry.role(role).file.default_skill
-    produced = content(step.store, task, node_id)
+    node = task.graph[node_id]
     return Evidence(
         node,
-        role,
-        skill,
-        given_to(task, node),
-        asked,
-        produced,
-        own_diff(step.workspaces.clone, task, node),
+        role=node.acting_role,
+        skill=node.skill or step.registry.role(node.acting_role).file.default_skill,
+        given=given_to(task, node),
+        asked=_request_to(task, node),
+        produced=content(step.store, task, node_id),
+        diff=own_diff(step.workspaces.clone, task, node),
     )
+
+
+def _request_to(task: Task, node: Node) -> str:
+    if node.stage and node.traits.makes_plan:
+        return plan_request(task, node.stage)
+    return node.prompt or node.traits.duty
 
 
 def scene_of(store: Store, task: Task, *, with_the_gate: bool) -> Scene:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 
-from graphlemon_dagster.core.graph import HELD_OUT_SCRIPT, Node
+from graphlemon_dagster.core.graph import Node
 from graphlemon_dagster.core.names import digest
 from graphlemon_dagster.core.results import Result
 from graphlemon_dagster.work.checks.scripts.python_flaws import python_flaw
@@ -26,7 +26,7 @@ NO_SHEBANG = Result(
 
 def is_waived(node: Node, text: str) -> bool:
     """The Planner may have no script to give. The Validator must."""
-    return node.artifact != HELD_OUT_SCRIPT and text.strip().upper() == "N/A"
+    return not node.is_held_out and text.strip().upper() == "N/A"
 
 
 def run_script(
