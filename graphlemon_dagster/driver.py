@@ -21,9 +21,10 @@ from graphlemon_dagster.store.journal import Journal
 from graphlemon_dagster.store.locks import Locks
 from graphlemon_dagster.store.store import Store
 from graphlemon_dagster.work.branch.starting import start_events
-from graphlemon_dagster.work.faults import faults_journaled
+from graphlemon_dagster.work.outages import outages_journaled
 from graphlemon_dagster.work.retry.fix_skill import end_trials
-from graphlemon_dagster.work.workspace.workspaces import task_clone, task_workspaces
+from graphlemon_dagster.work.workspace.clones import task_clone
+from graphlemon_dagster.work.workspace.workspaces import task_workspaces
 
 POLL_SECONDS = 0.25
 # How long a sensor's run may take to appear, to start, and then to take its lock.
@@ -74,7 +75,7 @@ class Driver:
 
     def _start(self, task: Task) -> bool:
         """False if it waits for another task."""
-        with self._faults():
+        with self._outages():
             self._record(task, *(events := start_events(self._store, task)))
             return bool(events)
         return True
@@ -84,8 +85,8 @@ class Driver:
         return self._journal.update(lambda now: events if now.seq == task.seq else [])
 
     def _begin(self, task: Task, step: steps.Round | steps.Retry) -> ev.RunStarted | None:
-        with self._faults():
-            task_clone(self._store.home, task.launch).checkout.require_exists()
+        with self._outages():
+            task_clone(self._store.home, task).checkout.require_exists()
             self._store.home.reserve_disk_space()
             run = steps.run_for(step, str(uuid.uuid4()), self._detached)
             return steps.open_run(self._record(task, run))
@@ -122,12 +123,12 @@ class Driver:
         if dead:
             internals.close_dead_run(self._instance, dead, reason)
             reason += f" See Dagster's run {dead.run_id}."
-        with self._faults():
+        with self._outages():
             task_workspaces(self._store.home, self._journal).clear_abandoned()
         end_run(self._store, self._journal, run.run_id, reason)
 
-    def _faults(self) -> AbstractContextManager[None]:
-        return faults_journaled(self._store.home, self._journal)
+    def _outages(self) -> AbstractContextManager[None]:
+        return outages_journaled(self._store.home, self._journal)
 
 
 def run_options(task: Task, run: ev.RunStarted) -> internals.RunOptions:

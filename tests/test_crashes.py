@@ -15,15 +15,16 @@ import pytest
 from graphlemon_dagster.agent.registry import RoleRegistry
 from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.driver import Driver
-from graphlemon_dagster.operations import following, steer
+from graphlemon_dagster.operations import after_delivery, steer
 from graphlemon_dagster.operations.launch import prepare
 from graphlemon_dagster.operations.options import Launch, Resumption, SendingBack
+from graphlemon_dagster.operations.send_back import send_back
 from graphlemon_dagster.store.database import Database, sqlite_url
 from graphlemon_dagster.store.home import Home
 from graphlemon_dagster.store.journal import Journal
 from graphlemon_dagster.store.store import Store
 from graphlemon_dagster.work.branch.github import GitHub
-from graphlemon_dagster.work.workspace.workspaces import task_clone
+from graphlemon_dagster.work.workspace.clones import task_clone
 from tests.support import team
 from tests.support.fakes import NO_RUNS, fake_agent, run_in_order
 from tests.support.team import DOUBLE, WRONG_DOUBLE, node, plan, work
@@ -114,9 +115,9 @@ def test_nor_does_one_in_an_update_a_send_back_and_a_push(world, monkeypatch):
     (world.home / "calls").unlink()
     with opened_store(world) as store:
         journal = store.journal(store.briefs()[0]["task"])
-        following.update(store, journal, None)
-        steer.send_back(store, journal, SendingBack(feedback="Say what it does.", node="square"))
-        following.push_later(store, journal, draft=False)
+        after_delivery.update(store, journal, None)
+        send_back(store, journal, SendingBack(feedback="Say what it does.", node="square"))
+        after_delivery.push_later(store, journal, draft=False)
     for task, calls in after_each_crash(world, monkeypatch):
         assert sorted(kind for kind, _ in calls.elements()) == ["merge", "verdict", "work"]
         commit = task.output("deliver").commit

@@ -12,6 +12,7 @@ from graphlemon_dagster.core.names import digest
 from graphlemon_dagster.core.task import Task
 from graphlemon_dagster.core.trials import on_trial
 from graphlemon_dagster.store.home import Home
+from graphlemon_dagster.vcs.checkout import Checkout
 from graphlemon_dagster.vcs.clone import Clone
 
 
@@ -42,6 +43,12 @@ class RoleRegistry:
         """The project's, with the Skills that this commit has."""
         skills = self.installed.under(repository_skills(clone, commit) if commit else Skills())
         return Library(self._home.project(str(clone.checkout.git_folder)) / "skills.git", skills)
+
+    def library_at(self, checkout: Checkout, ref: str) -> Library:
+        """The project's library, with the Skills that the user's repository has at `ref`."""
+        commit = checkout.git.resolve(ref) if checkout.exists else None
+        # The repository is only read, so it can stand in for a private clone.
+        return self.library(Clone(checkout.git_folder, checkout), commit)
 
 
 def as_the_task_reads(library: Library, task: Task, names: Sequence[str]) -> dict[str, str]:

@@ -17,12 +17,13 @@ from graphlemon_dagster.core import summary
 from graphlemon_dagster.core.errors import BadInput
 from graphlemon_dagster.core.lifecycle import ACTIVE
 from graphlemon_dagster.core.task import Task
+from graphlemon_dagster.operations.branch_news import branch_news
 from graphlemon_dagster.operations.steer import interrupt
 from graphlemon_dagster.store.journal import Journal
 from graphlemon_dagster.store.locks import Locks
 from graphlemon_dagster.store.store import Store, open_store
-from graphlemon_dagster.work.branch.publishing import pull_request_text
-from graphlemon_dagster.work.workspace.workspaces import task_clone
+from graphlemon_dagster.work.branch.pull_request_text import pull_request_text
+from graphlemon_dagster.work.workspace.clones import task_clone
 
 # A sensor holds a task's lock for a moment; a driver that was stopped, until its calls have ended.
 SENSOR_SECONDS, STOPPING_SECONDS = 3, 45
@@ -81,14 +82,14 @@ def finish_pushed(store: Store, task: Task, as_json: bool) -> NoReturn:
 def _text_to_open_by_hand(store: Store, task: Task) -> str | None:
     if task.all(ev.BranchPushed)[-1].pull_request:
         return None
-    say("gh is not installed, so open the pull request yourself:\n")
-    return "\n\n".join(pull_request_text(store, task_clone(store.home, task.launch), task))
+    say("Its title and its text:\n")
+    return "\n\n".join(pull_request_text(store, task_clone(store.home, task), task))
 
 
 def _steered(store: Store, journal: Journal, steer: Callable[[Store, Journal], Task]) -> Task:
     before = journal.read().seq
     for event in (task := steer(store, journal)).since(before):
-        for line in event.news if isinstance(event, ev.CommitsTakenUp) else ():
+        for line in branch_news(event):
             say(line)
     return task
 

@@ -14,9 +14,10 @@ from graphlemon_dagster.core.lifecycle import ACTIVE
 from graphlemon_dagster.core.names import NodeId
 from graphlemon_dagster.core.next_step import open_run
 from graphlemon_dagster.core.node_names import find_node
-from graphlemon_dagster.core.summary import Json
+from graphlemon_dagster.core.spending import calls
 from graphlemon_dagster.core.task import Task
-from graphlemon_dagster.core.wording import headline
+from graphlemon_dagster.core.values import Json
+from graphlemon_dagster.core.wording import headline, usd
 from graphlemon_dagster.store.journal import Journal
 from graphlemon_dagster.store.live import LiveCall, running_calls
 from graphlemon_dagster.store.store import Store
@@ -40,18 +41,16 @@ def event_log(task: Task) -> tuple[list[Json], str]:
         }
         for event in events
     ]
-    told = [
-        (event, story_news(event) or node_news(task, event) or _status(event)) for event in events
-    ]
+    told = [(event, _line_for(task, event)) for event in events]
     return data, "\n".join(f"{_time(event)}  {line}" for event, line in told if line)
 
 
 def call_log(store: Store, task: Task, name: str | None, prompts: bool) -> tuple[list[Json], str]:
     node = _node_id(task, name) if name else None
-    ends = {end.call: end for end in task.all(ev.CallEnded)}
     data, parts = [], []
-    for call in (call for call in task.all(ev.CallStarted) if node in (None, call.node)):
-        end = ends.get(call.call)
+    for call, end in calls(task):
+        if node not in (None, call.node):
+            continue
         refs = {"system_prompt": call.system_prompt, "prompt": call.prompt} if prompts else {}
         refs |= {"transcript": end.transcript} if end else {}
         texts = {label: store.text(ref) for label, ref in refs.items()}
@@ -63,7 +62,7 @@ def call_log(store: Store, task: Task, name: str | None, prompts: bool) -> tuple
         )
         ending = {"cost_usd": cost, "tokens": end and end.usage.tokens.model_dump()}
         data.append({"at": call.at, **facts, **ending, "fault": end and end.fault, **texts})
-        price = "not ended" if not end else "no cost reported" if cost is None else f"${cost:.2f}"
+        price = "not ended" if not end else "no cost reported" if cost is None else usd(cost)
         parts.append(f"=== {_time(call)}  {call.kind} call for {call.node}: {call.model}, {price}")
         parts += [f"--- {label}\n{text}" for label, text in texts.items()]
     if node and not parts and task.last_output(node):
@@ -84,7 +83,7 @@ def _followed(store: Store, journal: Journal, name: str | None) -> Iterator[Json
     while True:
         task = journal.read()
         for event in task.since(seen):
-            line = story_news(event) or node_news(task, event) or _status(event)
+            line = _line_for(task, event)
             if line and _is_about(getattr(event, "node", None), name):
                 yield {"at": event.at, "text": line}
             if isinstance(event, ev.CallEnded):
@@ -125,6 +124,10 @@ def _is_about(node: str | None, name: str | None) -> bool:
 def _node_id(task: Task, name: str) -> NodeId:
     """A node that was planned away still has its calls."""
     return NodeId(name) if name in task.attempts else find_node(task, name).id
+
+
+def _line_for(task: Task, event: ev.Event) -> str | None:
+    return story_news(event) or node_news(task, event) or _status(event)
 
 
 def _status(event: ev.Event) -> str | None:

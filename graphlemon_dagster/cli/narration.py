@@ -3,7 +3,8 @@
 from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core.task import Task
 from graphlemon_dagster.core.wording import gist, headline
-from graphlemon_dagster.work.branch.review import in_short
+from graphlemon_dagster.operations.branch_news import branch_news
+from graphlemon_dagster.work.branch.review_comments import in_short
 
 
 def node_news(task: Task, event: ev.Event) -> str | None:
@@ -42,16 +43,4 @@ def story_news(event: ev.Event) -> str | None:
         case ev.TaskWaiting():
             return event.reason
         case _:
-            return _branch_news(event)
-
-
-def _branch_news(event: ev.Event) -> str | None:
-    match event:
-        case ev.CommitsTakenUp():
-            return "\n".join(event.news)
-        case ev.BranchPushed():
-            return (
-                f"{event.branch} is pushed to {event.remote}. {event.pull_request or ''}".rstrip()
-            )
-        case _:
-            return None
+            return "\n".join(branch_news(event)) or None

@@ -8,6 +8,8 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
+from graphlemon_dagster.core.wording import usd
+
 DONE, FAILED, BAD_INPUT, STOPPED = 0, 1, 2, 3
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -40,7 +42,7 @@ def exit_code(status: str) -> int:
 
 def describe(task: dict[str, Any]) -> str:
     """Where a task stands, and what to do next."""
-    lines = [f"{task['task']} is {task['status']}. It has cost ${task['cost_usd']:.2f}."]
+    lines = [f"{task['task']} is {task['status']}. It has cost {usd(task['cost_usd'])}."]
     if task["status"] == "done":
         lines += [
             f"\n  Branch     {task['branch']}, in {task['repo']}",

@@ -18,7 +18,7 @@ from graphlemon_dagster.core import spending, summary
 from graphlemon_dagster.core.graph import Node
 from graphlemon_dagster.core.names import NodeId
 from graphlemon_dagster.core.task import Task
-from graphlemon_dagster.core.wording import headline
+from graphlemon_dagster.core.wording import headline, usd
 from graphlemon_dagster.store.database import StoreError
 from graphlemon_dagster.store.home import Home
 from graphlemon_dagster.store.journal import Journal
@@ -78,13 +78,13 @@ def graph_table(task: Task, doing: Mapping[NodeId, str], most_rows: int) -> Tabl
             f"{mark} {'  ' * ('.' in node.id)}{harmless(' '.join(node.id.split()))}",
             states[node.id],
             _duration(task, node, running=states[node.id] == "running"),
-            f"${costs[node.id]:.2f}" if node.id in costs else "",
+            usd(costs[node.id]) if node.id in costs else "",
             f"attempt {attempts}" * (attempts > 1),
             headline(doing.get(node.id, ""), 48) if states[node.id] == "running" else "",
         )
         table.add_row(*map(Text, cells), style=style)
     settled = f"{len(task.freshness.settled)} of {len(states)} nodes"
-    table.add_row(settled, task.status, "", f"${spending.cost(task):.2f}", style="bold")
+    table.add_row(settled, task.status, "", usd(spending.cost(task)), style="bold")
     return table
 
 

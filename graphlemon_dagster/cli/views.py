@@ -7,9 +7,9 @@ from pathlib import Path
 from graphlemon_dagster.cli.output import table
 from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core.errors import BadInput
-from graphlemon_dagster.core.summary import Json
 from graphlemon_dagster.core.usage import Tokens
-from graphlemon_dagster.core.wording import gist
+from graphlemon_dagster.core.values import Json
+from graphlemon_dagster.core.wording import gist, usd
 from graphlemon_dagster.store.journal import CorruptTask
 from graphlemon_dagster.store.store import Store
 
@@ -58,7 +58,7 @@ def task_table(tasks: list[Json]) -> str:
             task["status"],
             time.strftime("%Y-%m-%d %H:%M", time.localtime(task["launched_at"])),
             task["repo"].rpartition("/")[2],
-            f"${task['cost_usd']:.2f}",
+            usd(task["cost_usd"]),
             task["goal"],
         )
         for task in tasks
@@ -73,7 +73,7 @@ def node_table(facts: Json) -> str:
             node["role"] or "engine",
             node["state"],
             node["attempts"] or "",
-            f"${node['cost_usd']:.2f}" if node["cost_usd"] else "",
+            usd(node["cost_usd"]) if node["cost_usd"] else "",
         )
         for node in facts["nodes"]
     ]
@@ -97,14 +97,14 @@ def stats_text(figures: Json) -> str:
         (
             *(row[name] for name in ("role", "skill", "calls", "loops")),
             *_token_cells(Tokens(**row["tokens"])),
-            f"${row['cost_usd']:.2f}",
+            usd(row["cost_usd"]),
         )
         for row in figures["by_role_and_skill"]
     ]
     heads = ("ROLE", "SKILL", "CALLS", "SENT BACK", "TOKENS IN", "CACHED", "OUT", "COST")
     tokens = Tokens(**figures["tokens"])
     return (
-        f"Tasks: {statuses}. Cost: ${figures['cost_usd']:.2f}.\n"
+        f"Tasks: {statuses}. Cost: {usd(figures['cost_usd'])}.\n"
         f"Tokens: {tokens.cache_read:,} read from the cache, {tokens.cache_write:,} written to it, "
         f"{tokens.uncached:,} uncached, {tokens.output:,} out.\n\n"
         f"{table(heads, rows)}\n\n"

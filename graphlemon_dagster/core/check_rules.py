@@ -9,12 +9,12 @@ from typing import Literal
 from graphlemon_dagster.core.results import Cases, Result
 from graphlemon_dagster.core.wording import excerpt, some
 
-Standing = Literal["passed", "failed", "undecided"]
+Outcome = Literal["passed", "failed", "undecided"]
 
 MOST_DIFF_CHARACTERS = 12_000
 
 
-def standing(passes: Sequence[bool]) -> Standing:
+def outcome_of(passes: Sequence[bool]) -> Outcome:
     """What a check's runs add up to. After a failure it must pass twice, and never fail again."""
     if passes.count(False) > 1:
         return "failed"
@@ -61,7 +61,7 @@ def rewriting_objection(result: Result, rewritten_on_base: Collection[str]) -> s
 
 def steady(runs: Sequence[Result]) -> Result:
     """One result for a check's runs on the base, in which only what failed each time has failed."""
-    if standing([run.is_green for run in runs]) == "passed":
+    if outcome_of([run.is_green for run in runs]) == "passed":
         return runs[-1]
     first = next(run for run in runs if not run.is_green)
     repeats = len(runs) > 1 and not any(run.is_green or run.exit_code is None for run in runs)
@@ -111,6 +111,22 @@ def gone(before: Cases, after: Cases) -> list[str]:
 def added(before: Cases, after: Cases) -> int:
     """How many passing cases are new."""
     return (Counter(after.passed) & (_all(after) - _all(before))).total()
+
+
+def with_renames(on_base: Result, now: Cases, delivered: Cases) -> Result:
+    """The base's result, with its failing cases under the names that they seem to have now.
+
+    People go on renaming tests after a task is merged. A failing case that the task never knew is
+    taken for an excused one that has gone, unless more have come than have gone.
+    """
+    if not on_base.cases:
+        return on_base
+    vanished = Counter(on_base.cases.failed) - _all(now)
+    unknown = Counter(now.failed) - _all(delivered) - _all(on_base.cases)
+    if unknown.total() > vanished.total():
+        return on_base
+    failed = (*on_base.cases.failed, *unknown.elements())
+    return on_base.model_copy(update={"cases": on_base.cases.model_copy(update={"failed": failed})})
 
 
 def _swapped(before: Cases, after: Cases) -> list[str]:

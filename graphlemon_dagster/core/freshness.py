@@ -45,9 +45,15 @@ def assess(
     return found
 
 
-def output_digest(node: Node, content: str, commit: str | None) -> str:
-    """What dependents see of an output."""
-    return digest() if node.traits.only_orders else digest(content, commit)
+def output_digest(
+    node: Node, content: str, commit: str | None, preserves_behaviour: bool = False
+) -> str:
+    """A digest of all that a node's dependents can see of its output."""
+    if node.traits.only_orders:
+        return digest()
+    # The gate reads a script's claim that behaviour is preserved, so the claim is in the digest.
+    # It is a suffix because stored digests of outputs without the claim must stay valid.
+    return digest(f"{content}=" if preserves_behaviour else content, commit)
 
 
 # Every step assesses the whole graph, in which at most one fingerprint is new.

@@ -10,7 +10,7 @@ from graphlemon_dagster.core.names import NodeId
 from graphlemon_dagster.core.rejections import Rejection, open_rejections
 from graphlemon_dagster.core.settings import Limits
 from graphlemon_dagster.core.task import Task
-from graphlemon_dagster.core.wording import excerpt
+from graphlemon_dagster.core.wording import counted, excerpt
 
 
 def obstacle(task: Task, limits: Limits) -> list[ev.Event]:
@@ -149,7 +149,7 @@ def _counted(task: Task, rejection: Rejection) -> list[ev.LoopBackTriggered]:
 def _limit_reason(task: Task, rejection: Rejection, targets: Sequence[NodeId], used: int) -> str:
     return (
         f"Loop limit reached: {rejection.source} has sent {', '.join(targets) or 'work'} back "
-        f"{used} time{'s' * (used != 1)}. Last feedback: {_last_words(rejection)}\n"
+        f"{counted(used, 'time')}. Last feedback: {_last_words(rejection)}\n"
         f"Run `graphlemon resume {task.id} --extra-loops 1` to allow more."
     )
 

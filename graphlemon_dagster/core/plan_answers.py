@@ -3,7 +3,8 @@
 from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core.graph import Plan
 from graphlemon_dagster.core.manifest import Manifest, NodeSpec, Stage
-from graphlemon_dagster.core.plan_rules import PlanErrors, Vocabulary, compile_plan
+from graphlemon_dagster.core.plan_draft import Vocabulary
+from graphlemon_dagster.core.plan_rules import PlanErrors, compile_plan
 from graphlemon_dagster.core.stages import code_plan_states_interface
 from graphlemon_dagster.core.task import Task
 

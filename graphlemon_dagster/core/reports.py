@@ -118,6 +118,10 @@ class GateReport(Value):
     faults: Planting | None = None  # None if none was to be planted
 
     @property
+    def tests(self) -> CheckReport | None:
+        return next((check for check in self.checks if check.name == TEST_COMMAND), None)
+
+    @property
     def failures(self) -> list[str]:
         failed = [check.failure for check in self.checks if not check.passed]
         return [self.problem, *failed] if self.problem else failed

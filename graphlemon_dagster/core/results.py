@@ -4,6 +4,8 @@ from pydantic import Field
 
 from graphlemon_dagster.core.values import Value
 
+TAIL_CHARACTERS = 3000
+
 
 class Cases(Value):
     """The test cases of a JUnit report. A name stands once for each case that has it."""
@@ -40,6 +42,11 @@ class Result(Value):
     @property
     def could_not_run(self) -> bool:
         return self.exit_code in (126, 127)
+
+    @property
+    def tail(self) -> str:
+        """The end of the output, which is short enough for a message."""
+        return self.output[-TAIL_CHARACTERS:].rstrip()
 
     @property
     def ending(self) -> str:

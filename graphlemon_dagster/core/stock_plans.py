@@ -3,7 +3,8 @@
 from graphlemon_dagster.core.artifacts import HELD_OUT_SCRIPT
 from graphlemon_dagster.core.graph import Plan
 from graphlemon_dagster.core.manifest import Judgment, Manifest, NodeSpec, OnFail, Stage
-from graphlemon_dagster.core.plan_rules import PlanErrors, Vocabulary, compile_plan
+from graphlemon_dagster.core.plan_draft import Vocabulary
+from graphlemon_dagster.core.plan_rules import PlanErrors, compile_plan
 
 
 def stock_plans(words: Vocabulary) -> dict[Stage, Plan]:

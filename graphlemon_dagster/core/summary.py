@@ -1,7 +1,7 @@
 """A task as plain data: what `--json` prints, and what the store lists."""
 
 from collections import Counter, defaultdict
-from typing import Any, Literal
+from typing import Literal
 
 from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core import spending
@@ -12,8 +12,8 @@ from graphlemon_dagster.core.names import NodeId
 from graphlemon_dagster.core.next_step import open_run
 from graphlemon_dagster.core.task import Task
 from graphlemon_dagster.core.task_warnings import warnings_of
+from graphlemon_dagster.core.values import Json
 
-Json = dict[str, Any]
 MOST_FAILING = 20
 NodeState = Literal["pending", "running", "interrupted", "rejected", "settled"]
 

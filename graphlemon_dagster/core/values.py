@@ -6,6 +6,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, mo
 
 from graphlemon_dagster.core.wording import some
 
+Json = dict[str, Any]
+
 
 class Value(BaseModel):
     # Deferred, so that a command builds only the validators that it uses.

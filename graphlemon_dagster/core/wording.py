@@ -1,7 +1,10 @@
 """Shortens and cleans text, for messages that people and models read."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+
+# Tells a person one line of news.
+Say = Callable[[str], None]
 
 _ESCAPES = re.compile(
     r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\)|[()].)|[\x00-\x08\x0b-\x1f\x7f-\x9f]"
@@ -26,6 +29,14 @@ def some(items: Iterable[str], most: int = 20, between: str = ", ") -> str:
     listed = list(items)
     more = f"{between}and {len(listed) - most:,} more" if len(listed) > most else ""
     return between.join(listed[:most]) + more
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def usd(amount: float) -> str:
+    return f"${amount:,.2f}"
 
 
 def excerpt(text: str, most: int) -> str:

@@ -16,8 +16,9 @@ from graphlemon_dagster.agent.scripted.script import SCRIPTED_MODEL, Script
 from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core.errors import NoSandbox
 from graphlemon_dagster.core.settings import TaskSettings
+from graphlemon_dagster.core.wording import Say
 from graphlemon_dagster.demo import story
-from graphlemon_dagster.operations.launch import Say, prepare
+from graphlemon_dagster.operations.launch import prepare
 from graphlemon_dagster.operations.options import Launch
 from graphlemon_dagster.store.store import Store, open_store
 from graphlemon_dagster.vcs.git import Git, require_git

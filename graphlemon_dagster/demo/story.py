@@ -4,8 +4,9 @@ The Coder's first `slugify` drops accented letters. The held-out check catches t
 that one node and its method, the Skill is repaired, and only that node is redone.
 """
 
-from graphlemon_dagster.agent.scripted.script import Json, Script, Turns, Use, answer
+from graphlemon_dagster.agent.scripted.script import Script, Turns, Use, answer
 from graphlemon_dagster.core.jury import JURORS
+from graphlemon_dagster.core.values import Json
 
 GOAL = "Add slugify() and truncate() to textkit"
 TEST_COMMAND = "python3 -m unittest -q"

@@ -13,7 +13,8 @@ from graphlemon_dagster.core.names import NodeId, safe_name
 from graphlemon_dagster.core.next_step import may_run
 from graphlemon_dagster.core.stats import author
 from graphlemon_dagster.core.task import Task
-from graphlemon_dagster.core.wording import headline
+from graphlemon_dagster.core.values import Json
+from graphlemon_dagster.core.wording import headline, usd
 from graphlemon_dagster.jobs.engine.executor import task_executor
 from graphlemon_dagster.jobs.listing import settled_cost
 from graphlemon_dagster.jobs.tags import CLAUDE_POOL, TASK_TAG, job_name
@@ -56,8 +57,8 @@ def build_task_job(task: Task) -> dg.JobDefinition:
     )
 
 
-def _description(facts: summary.Json) -> str:
-    cost = "" if facts["cost_usd"] is None else f", ${facts['cost_usd']:.2f}"
+def _description(facts: Json) -> str:
+    cost = "" if facts["cost_usd"] is None else f", {usd(facts['cost_usd'])}"
     branch = f", on `{facts['branch']}`" if facts["branch"] else ""
     goal = f"[{plain(facts['goal'])}]({task_page(facts['task'])})"
     reason = f"\n\n{fenced(facts['reason'])}" if facts["reason"] else ""

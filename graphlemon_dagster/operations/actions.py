@@ -12,7 +12,7 @@ from graphlemon_dagster.core.errors import BadInput
 from graphlemon_dagster.core.graph import DELIVER
 from graphlemon_dagster.core.lifecycle import ACTIVE, FINISHED
 from graphlemon_dagster.core.task import Task
-from graphlemon_dagster.operations import following, steer
+from graphlemon_dagster.operations import after_delivery, steer
 from graphlemon_dagster.operations.fork import prepare_fork
 from graphlemon_dagster.operations.options import (
     Forking,
@@ -22,6 +22,7 @@ from graphlemon_dagster.operations.options import (
     SendingBack,
     Updating,
 )
+from graphlemon_dagster.operations.send_back import send_back
 from graphlemon_dagster.store.home import Home
 from graphlemon_dagster.store.journal import Journal
 from graphlemon_dagster.store.store import Store
@@ -70,16 +71,16 @@ def _can_resume(task: Task) -> bool:
 
 
 def _update(store: Store, journal: Journal, options: Updating) -> Task:
-    return following.update(store, journal, options.onto, must_change=True)
+    return after_delivery.update(store, journal, options.onto, must_change=True)
 
 
 def _push(store: Store, journal: Journal, options: Pushing) -> Task:
-    if following.must_pass_again(store, task := journal.read()):
-        return following.push_later(store, journal, options.draft)
+    if after_delivery.must_pass_again(store, task := journal.read()):
+        return after_delivery.push_later(store, journal, options.draft)
     pushed = task.last(ev.BranchPushed)
     if pushed and pushed.pull_request and pushed.seq > task.last_seq(ev.TaskResumed):
         raise BadInput(f"{pushed.pull_request} has all of the task's work already.")
-    return following.push_now(store, journal, options.draft)
+    return after_delivery.push_now(store, journal, options.draft)
 
 
 def _fork(store: Store, journal: Journal, options: Forking) -> Task:
@@ -130,7 +131,7 @@ ACTIONS: Mapping[str, Action] = {
         "Send back",
         "Say what is wrong, and have what it touches redone.",
         SendingBack,
-        steer.send_back,
+        send_back,
         _has_produced,
     ),
     "update": Action(

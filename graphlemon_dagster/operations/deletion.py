@@ -12,7 +12,8 @@ from graphlemon_dagster.store.locks import Locks
 from graphlemon_dagster.store.store import Store
 from graphlemon_dagster.vcs.folders import remove_folder
 from graphlemon_dagster.vcs.worktree import Worktree
-from graphlemon_dagster.work.workspace.workspaces import remove_workspace, task_clone
+from graphlemon_dagster.work.workspace.clones import task_clone
+from graphlemon_dagster.work.workspace.workspaces import remove_workspace
 
 
 def require_deletable(store: Store, task: Task) -> None:
@@ -27,7 +28,7 @@ def delete(store: Store, journal: Journal, delete_runs: Callable[[Task], None]) 
     home, locks, name = store.home, Locks(store.home), journal.task_id
     with locks.held("driver", name), locks.held("sweep", name):
         require_deletable(store, task := journal.read())
-        clone = task_clone(home, task.launch)
+        clone = task_clone(home, task)
         delete_runs(task)
         for folder in home.worktrees.glob(f"{name}.*/"):
             remove_workspace(Worktree(clone, folder))

@@ -9,7 +9,7 @@ from graphlemon_dagster.vcs.clone import Clone
 from graphlemon_dagster.vcs.delivery import usual_branch
 from graphlemon_dagster.vcs.people import fetch_commit, fetch_named
 from graphlemon_dagster.work.branch.taking_up import taken_up
-from graphlemon_dagster.work.workspace.workspaces import task_clone
+from graphlemon_dagster.work.workspace.clones import task_clone
 
 
 def unchecked_branch(clone: Clone, task: Task) -> str:
@@ -18,7 +18,7 @@ def unchecked_branch(clone: Clone, task: Task) -> str:
 
 def hand_in(store: Store, task: Task, ref: str | None) -> list[ev.Event]:
     """With no `ref`, what is new on the branches that `export` made, or on the delivered one."""
-    clone = task_clone(store.home, task.launch)
+    clone = task_clone(store.home, task)
     if ref is not None:
         commits = [fetch_named(clone, task.id, usable_text(ref, "The ref"))]
     else:

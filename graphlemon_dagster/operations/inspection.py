@@ -1,12 +1,12 @@
 """Looks into a task's work for free, and changes nothing: `diff` and `check`."""
 
 import secrets
-from collections.abc import Callable
 
 from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core.graph import DELIVER
 from graphlemon_dagster.core.reports import GateReport
 from graphlemon_dagster.core.task import Task
+from graphlemon_dagster.core.wording import Say
 from graphlemon_dagster.operations.terms import current_terms
 from graphlemon_dagster.operations.texts import usable_text
 from graphlemon_dagster.sandbox.network.permit import Permit
@@ -17,15 +17,15 @@ from graphlemon_dagster.vcs.delivery import tip_of
 from graphlemon_dagster.vcs.people import fetch_commit, fetch_named
 from graphlemon_dagster.work.branch.so_far import work_so_far
 from graphlemon_dagster.work.checks.gate import run_gate
+from graphlemon_dagster.work.workspace.clones import clone_with_checkout, task_clone
+from graphlemon_dagster.work.workspace.copied_secrets import task_secrets
 from graphlemon_dagster.work.workspace.set_up import describe_set_up, set_up
-from graphlemon_dagster.work.workspace.workspaces import Workspaces, task_clone, task_secrets
-
-Say = Callable[[str], None]
+from graphlemon_dagster.work.workspace.workspaces import Workspaces
 
 
 def change_so_far(store: Store, task: Task) -> str:
     """As a patch. Work that conflicts with the rest follows as a patch of its own."""
-    clone = task_clone(store.home, task.launch)
+    clone = task_clone(store.home, task)
     tips = _work(clone, task)
     patches = (clone.diff(clone.git("merge-base", task.base, tip), tip) for tip in tips)
     return task_secrets(store.home, task).mask("".join(patches))
@@ -56,7 +56,7 @@ def _work(clone: Clone, task: Task) -> list[str]:
 
 
 def _subject(store: Store, task: Task, ref: str | None) -> tuple[Task, Workspaces, str]:
-    (clone := task_clone(store.home, task.launch)).checkout.require_exists()
+    clone = clone_with_checkout(store.home, task)
     terms = current_terms(store.home, task)
     timeouts = terms.settings.timeouts.model_copy(update={"planted_faults": 0})
     settings = terms.settings.model_copy(update={"timeouts": timeouts})

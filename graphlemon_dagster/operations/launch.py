@@ -1,26 +1,23 @@
 """Turns a request into a task's first event, or refuses it before anything is spent."""
 
 import secrets
-from collections.abc import Callable
 from typing import Any
 
 from graphlemon_dagster.agent.claude.binary import claude_binary
 from graphlemon_dagster.agent.claude.proof import require_proof
 from graphlemon_dagster.agent.claude.provider import users_provider
-from graphlemon_dagster.agent.library import Library
 from graphlemon_dagster.agent.registry import RoleRegistry
 from graphlemon_dagster.agent.skills import Skills
 from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core.errors import BadInput
-from graphlemon_dagster.core.graph import Node, Plan
-from graphlemon_dagster.core.limit_keys import idle_keys
-from graphlemon_dagster.core.manifest import STAGES, NodeSpec, Stage
+from graphlemon_dagster.core.graph import Plan
+from graphlemon_dagster.core.manifest import STAGES, Stage
 from graphlemon_dagster.core.names import TaskId, task_id
-from graphlemon_dagster.core.plan_rules import Vocabulary
+from graphlemon_dagster.core.plan_draft import Vocabulary
 from graphlemon_dagster.core.shape import CURRENT_SHAPE
 from graphlemon_dagster.core.stock_plans import stock_plans
-from graphlemon_dagster.core.task import Task
-from graphlemon_dagster.core.wording import headline, without_issue_header
+from graphlemon_dagster.core.wording import Say, headline, without_issue_header
+from graphlemon_dagster.operations.launch_notices import launch_notices
 from graphlemon_dagster.operations.options import Launch
 from graphlemon_dagster.operations.packages import checkout_at, pin_with_package
 from graphlemon_dagster.operations.plan_file import read_plans
@@ -32,11 +29,9 @@ from graphlemon_dagster.vcs.checkout import Checkout
 from graphlemon_dagster.vcs.clone import Clone
 from graphlemon_dagster.vcs.git import require_git
 from graphlemon_dagster.vcs.remotes import push_remote, remote_head
-from graphlemon_dagster.work.branch.publishing import require_remote
+from graphlemon_dagster.work.branch.pushing import require_remote
 from graphlemon_dagster.work.nodes.plan import vocabulary
-from graphlemon_dagster.work.workspace.workspaces import private_clone
-
-Say = Callable[[str], None]
+from graphlemon_dagster.work.workspace.clones import private_clone
 
 
 def prepare(store: Store, request: Launch, say: Say, **overrides: Any) -> ev.TaskLaunched:
@@ -74,12 +69,7 @@ def prepare(store: Store, request: Launch, say: Say, **overrides: Any) -> ev.Tas
     )
     if launched.pull_request:
         require_remote(clone, launched.branch or launched.task)
-    for line in (
-        *_announcement(launched, checkout),
-        *notices,
-        *_set_aside(library),
-        *_idle_limits(registry, launched),
-    ):
+    for line in (*launch_notices(registry, library, checkout, launched), *notices):
         say(line)
     return launched
 
@@ -157,51 +147,6 @@ def _check_skills(registry: RoleRegistry, skills: Skills, plans: dict[Stage, Pla
             if skill not in skills.broken and skill not in skills.texts:
                 raise BadInput(f"The role {name} names an unknown Skill: {skill}.")
             skills.text(skill)
-
-
-def _announcement(launched: ev.TaskLaunched, checkout: Checkout) -> list[str]:
-    settings = launched.terms.settings
-    base = " ".join(filter(None, [launched.base_branch, launched.base_commit[:12]]))
-    place = f"after {launched.after}" if launched.after else f"on {base}"
-    lines = [
-        f"Task {launched.task}, {place}, with a budget of ${settings.budget_usd:g}.",
-    ]
-    if checkout.package:
-        lines.append(f"Commands run in {checkout.package}, by the graphlemon.toml there.")
-    if checkout.has_uncommitted_changes():
-        lines.append("Your uncommitted changes are left out, and left alone.")
-    if not settings.test_command:
-        lines.append("There is no test command, so no existing test runs. See `graphlemon init`.")
-    if settings.sandbox.mode == "off":
-        lines.append("The sandbox is off: agents and checks can do whatever you can.")
-    return lines
-
-
-def _set_aside(library: Library) -> list[str]:
-    adopted = library.adopted()
-    return [
-        f"The repair {repair.id} of {name} no longer fits that Skill, and is set aside."
-        for name in library.skills.texts
-        for repair in library.skill(name, adopted).set_aside
-    ]
-
-
-def _idle_limits(registry: RoleRegistry, launched: ev.TaskLaunched) -> list[str]:
-    """A stage that a model plans is taken to have the nodes of its role's catalogue."""
-    if not (keys := launched.terms.settings.loop_limits.by_key):
-        return []
-    nodes = [*Task().after([launched]).graph]
-    for stage in (stage for stage in STAGES if stage not in launched.plans):
-        nodes += launched.shape.stock_plans.get(stage, Plan()).nodes
-        for entry in registry.role(stage).catalogue:
-            spec = NodeSpec.model_validate(entry.node | {"node_id": entry.name})
-            own = {"role": stage, "artifact": spec.artifact, "node_type": spec.node_type}
-            nodes.append(Node.model_validate({"id": f"{stage}.{entry.name}", "kind": "work"} | own))
-    return [
-        f'The loop limit "{key}" matches no node that is known or in the catalogue, so it '
-        "does nothing unless a plan gives a node that name."
-        for key in idle_keys(keys, nodes)
-    ]
 
 
 def _goal(request: Launch) -> str:

@@ -7,7 +7,8 @@ from typing import Any
 
 from graphlemon_dagster.core.errors import BadInput
 from graphlemon_dagster.core.task import Task
-from graphlemon_dagster.operations.launch import Say, prepare
+from graphlemon_dagster.core.wording import Say
+from graphlemon_dagster.operations.launch import prepare
 from graphlemon_dagster.operations.options import Launch
 from graphlemon_dagster.store.home import expanded
 from graphlemon_dagster.store.store import Store

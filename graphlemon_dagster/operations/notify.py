@@ -8,7 +8,7 @@ from graphlemon_dagster.core import summary
 from graphlemon_dagster.core.task import Task
 from graphlemon_dagster.sandbox.lifeline import Lifeline
 from graphlemon_dagster.store.store import Store
-from graphlemon_dagster.work.workspace.workspaces import task_secrets
+from graphlemon_dagster.work.workspace.copied_secrets import task_secrets
 
 NOTIFY_SECONDS = 20
 

@@ -11,7 +11,8 @@ from graphlemon_dagster.core.errors import BadInput
 from graphlemon_dagster.core.graph import Plan
 from graphlemon_dagster.core.manifest import STAGES, Manifest, Stage
 from graphlemon_dagster.core.names import NodeId
-from graphlemon_dagster.core.plan_rules import PlanErrors, Vocabulary, compile_plan
+from graphlemon_dagster.core.plan_draft import Vocabulary
+from graphlemon_dagster.core.plan_rules import PlanErrors, compile_plan
 from graphlemon_dagster.core.values import Written
 from graphlemon_dagster.core.wording import some
 from graphlemon_dagster.store.files import read_text, validated

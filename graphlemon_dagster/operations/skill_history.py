@@ -11,9 +11,8 @@ from graphlemon_dagster.core.spending import calls
 from graphlemon_dagster.core.task import Task
 from graphlemon_dagster.core.trials import fate
 from graphlemon_dagster.store.store import Store
-from graphlemon_dagster.vcs.clone import Clone
 from graphlemon_dagster.work.outputs import repair_diff
-from graphlemon_dagster.work.workspace.workspaces import task_clone
+from graphlemon_dagster.work.workspace.clones import task_clone
 
 
 @dataclass(frozen=True)
@@ -30,8 +29,8 @@ def skills_behind(
     store: Store, task: Task, node: NodeId, before: float = inf
 ) -> list[tuple[str, ev.TextRef]]:
     """Each Skill and version, oldest first. An attempt builds on the last, also in a fork."""
-    parent = store.journal(task.launch.parent).read() if task.launch.parent else Task()
-    copied = skills_behind(store, parent, node, task.launch.at) if parent.seq else []
+    parent = store.parent_of(task)
+    copied = skills_behind(store, parent, node, task.launch.at) if parent else []
     own = [
         (call.skill, call.skill_versions[call.skill])
         for call, end in calls(task)
@@ -52,7 +51,7 @@ def repairs_of(store: Store, project: str, library: Library, skill: str) -> list
             repair.summary,
             next((v.diagnosis for v in task.all(ev.VotesTallied) if v.case == repair.case), ""),
             repair_diff(store, repair),
-            _state_in(library, task, repair),
+            repair_state(library, task, repair),
         )
         for task, repair in made
     )
@@ -61,17 +60,11 @@ def repairs_of(store: Store, project: str, library: Library, skill: str) -> list
 
 def library_of(store: Store, task: Task) -> Library:
     """As a task that was launched now, on the same branch, would find it."""
-    checkout = task_clone(store.home, task.launch).checkout
-    head = checkout.git.resolve(task.base_branch or "HEAD") if checkout.exists else None
-    # It is only read, so the user's own repository can stand for a private clone.
-    return RoleRegistry(store.home).library(Clone(checkout.git_folder, checkout), head)
+    checkout = task_clone(store.home, task).checkout
+    return RoleRegistry(store.home).library_at(checkout, task.base_branch or "HEAD")
 
 
-def state_of(store: Store, task: Task, repair: ev.SkillIterated) -> str:
-    return _state_in(library_of(store, task), task, repair)
-
-
-def _state_in(library: Library, task: Task, repair: ev.SkillIterated) -> str:
+def repair_state(library: Library, task: Task, repair: ev.SkillIterated) -> str:
     """The journal knows how its trial ended, and only the library what happened after that."""
     if (state := fate(task, repair)) != "adopted" or repair.skill not in library.skills.texts:
         return state

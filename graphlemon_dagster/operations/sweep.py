@@ -12,6 +12,7 @@ from graphlemon_dagster.core.errors import GraphlemonError
 from graphlemon_dagster.core.graph import DELIVER
 from graphlemon_dagster.core.names import TaskId
 from graphlemon_dagster.core.task import Task
+from graphlemon_dagster.operations.frozen_checks import FrozenChecks
 from graphlemon_dagster.operations.landing import Branches
 from graphlemon_dagster.operations.notify import notify
 from graphlemon_dagster.operations.regressions import RegressionSearch
@@ -19,7 +20,8 @@ from graphlemon_dagster.operations.terms import current_terms
 from graphlemon_dagster.store.locks import Locks
 from graphlemon_dagster.store.store import Store
 from graphlemon_dagster.work.checks.runner import Runner
-from graphlemon_dagster.work.workspace.workspaces import Workspaces, task_clone
+from graphlemon_dagster.work.workspace.clones import clone_with_checkout
+from graphlemon_dagster.work.workspace.workspaces import Workspaces
 
 DAY_SECONDS = 86400
 
@@ -86,23 +88,19 @@ class Sweeper:
             return swept
         except (GraphlemonError, OSError) as error:
             self._runner.close()  # its workspace may be half made
-            commit = task.output(DELIVER).commit or ""
+            commit = task.commit(DELIVER)
             return ev.TaskSwept(commit=commit, head=None, result="error", detail=str(error))
 
     def _search(self, task: Task, then: Task) -> RegressionSearch:
         """`then` is the task as it was when it made the delivery in question."""
-        store, clone = self._store, task_clone(self._store.home, task.launch)
-        clone.checkout.require_exists()
+        store, clone = self._store, clone_with_checkout(self._store.home, task)
         settings = current_terms(store.home, task).settings
         if (project := task.launch.project) not in self._branches:
             self._branches[project] = Branches(store, clone)
         branches = self._branches[project]
+        workspaces = Workspaces(store.home, clone, settings, self._owner, then.base)
         return RegressionSearch(
-            store,
-            self._runner,
-            Workspaces(store.home, clone, settings, self._owner, then.base),
-            then,
-            then.output(DELIVER).commit or "",
+            FrozenChecks(store, self._runner, workspaces, then),
             task.all(ev.TaskSwept),
             branches.has_other_versions(task),
             branches.head(settings.sweep_ref) if settings.sweep_ref else branches.to_guard(then),

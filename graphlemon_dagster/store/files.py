@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from graphlemon_dagster.core.errors import BadInput
-from graphlemon_dagster.core.settings import HOME_ONLY, Sandbox, Settings, TaskSettings, narrowed
+from graphlemon_dagster.core.narrowing import HOME_ONLY, narrowed
+from graphlemon_dagster.core.settings import Sandbox, Settings, TaskSettings
 from graphlemon_dagster.core.values import problems
 from graphlemon_dagster.store.home import SETTINGS_FILE, Home, expanded
 

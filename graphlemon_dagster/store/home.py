@@ -7,6 +7,7 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
+from graphlemon_dagster.atomic import replace_file
 from graphlemon_dagster.core.errors import BadInput
 from graphlemon_dagster.core.names import digest, safe_name
 
@@ -46,8 +47,7 @@ class Home:
 
     def mark_sensors_seen(self, billing_notice: str) -> None:
         """Their calls use their own credentials, which a command that leaves a task cannot see."""
-        (draft := self.path / f"sensors-{os.getpid()}").write_text(billing_notice, encoding="utf-8")
-        draft.replace(self.path / "sensors-seen")
+        replace_file(self.path / "sensors-seen", billing_notice)
 
     @property
     def sensors_billing_notice(self) -> str:

@@ -4,7 +4,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from graphlemon_dagster.atomic import replace_file
 from graphlemon_dagster.core import events as ev
+from graphlemon_dagster.core.spending import calls
 from graphlemon_dagster.core.task import Task
 from graphlemon_dagster.core.usage import Usage
 from graphlemon_dagster.store.home import Home
@@ -30,14 +32,11 @@ class LiveCall:
 
     def note_usage(self, usage: Usage) -> None:
         """If that fails, no older count may stay behind, since it would pass for the whole."""
-        draft = self._usage_file.with_suffix(".draft")
         try:
             self._file.parent.mkdir(parents=True, exist_ok=True)
-            draft.write_text(usage.model_dump_json())
-            draft.replace(self._usage_file)
+            replace_file(self._usage_file, usage.model_dump_json())
         except OSError:
             self._usage_file.unlink(missing_ok=True)
-            draft.unlink(missing_ok=True)
 
     def usage(self) -> Usage | None:
         with suppress(FileNotFoundError, ValueError):  # a power cut may leave an empty file
@@ -59,6 +58,5 @@ class LiveCall:
 
 def running_calls(home: Home, task: Task) -> list[tuple[ev.CallStarted, list[str]]]:
     """Each call that has not ended, with its actions, oldest first."""
-    ended = {end.call for end in task.all(ev.CallEnded)}
-    calls = (call for call in task.all(ev.CallStarted) if call.call not in ended)
-    return [(call, LiveCall(home, task.id, call.call).actions()) for call in calls]
+    running = (call for call, end in calls(task) if not end)
+    return [(call, LiveCall(home, task.id, call.call).actions()) for call in running]

@@ -78,6 +78,11 @@ class Store:
             raise BadInput(f"{name!r} could mean several tasks: {', '.join(found[:5])}.")
         raise BadInput(f"There is no task {name!r}. `graphlemon list` shows them all.")
 
+    def parent_of(self, task: Task) -> Task | None:
+        """The task that this one was forked from, unless that has been deleted."""
+        parent = self.journal(task.launch.parent).read() if task.launch.parent else None
+        return parent if parent and parent.seq else None
+
     def ids_like(self, start: str) -> list[TaskId]:
         return self._ids(tasks.c.task.startswith(start, autoescape=True))
 

@@ -1,16 +1,14 @@
 """The private clone, where all work happens. It shares no refs, config or hooks with the user."""
 
-import re
 import time
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
-from functools import cache
-from operator import sub
 from pathlib import Path
 
 from filelock import FileLock
 
+from graphlemon_dagster.atomic import replace_file
 from graphlemon_dagster.core.errors import BadInput
 from graphlemon_dagster.vcs.checkout import Checkout
 from graphlemon_dagster.vcs.copied_settings import copy_settings
@@ -133,55 +131,12 @@ class Clone:
         fields = self.git.paths("diff-tree", "-r", "-z", "--name-status", "--no-renames", old, new)
         return dict(zip(fields[1::2], fields[::2], strict=True))
 
-    def added_lines(self, old: str, new: str) -> dict[str, set[int]]:
-        """By path, the numbers of its new and changed lines. A file that only moved has none."""
-        plain = ("--no-ext-diff", "--no-textconv", "--find-renames", "--no-prefix", "--unified=0")
-        found: dict[str, set[int]] = {}
-        for patch in self.git.run("diff-tree", "-r", "-p", *plain, old, new)[1].split(
-            "\ndiff --git "
-        ):
-            if named := re.search(r"^\+\+\+ (.*?)\t?$", patch, re.MULTILINE):
-                hunks = re.findall(r"^@@ \S+ \+(\d+),?(\d*) @@", patch, re.MULTILINE)
-                found[named[1]] = {
-                    int(at) + n for at, count in hunks for n in range(int(count or 1))
-                }
-        return found
-
     def files(self, commit: str) -> set[str]:
         return set(self.git.paths("ls-tree", "-rz", "--name-only", commit))
-
-    def reader(self, commit: str) -> Callable[[str], str]:
-        """Gives a file's text, by its path from the package, and "" for a name that is no file."""
-        files = cache(lambda: self.files(commit))
-
-        def read(name: str) -> str:
-            path = self.checkout.from_root(name)
-            return printable(self.git.file(commit, path) or "") if path in files() else ""
-
-        return cache(read)
 
     def tree_with(self, commit: str, texts: Mapping[str, str]) -> str:
         """The commit's tree, with these files in place of its own."""
         return self.git.tree_with(texts, commit) if texts else self.tree(commit)
-
-    def growth(self, old: str, new: str) -> dict[str, int]:
-        """By changed path, how many bytes the file has gained. One that only moved is not there."""
-        fields = self.git.paths(
-            "diff-tree", "-r", "-z", "--find-renames", "--diff-filter=AM", old, new
-        )
-        blobs = [blob for entry in fields[::2] for blob in entry.split()[2:4]]
-        said = self.git("cat-file", "--batch-check=%(objectsize)", stdin="\n".join([*blobs, ""]))
-        sizes = [int(line) if line.isdigit() else 0 for line in said.splitlines()]
-        return dict(zip(fields[1::2], map(sub, sizes[1::2], sizes[::2]), strict=True))
-
-    def search(self, commit: str, texts: Collection[str]) -> dict[str, set[str]]:
-        """By path, those of `texts` that the file holds. They reach git by a pipe, out of sight."""
-        found: dict[str, set[str]] = {}
-        command = ("grep", "-zaoF", "--no-line-number", "--no-column", "-f", "-", commit)
-        output = self.git.run(*command, stdin="\n".join(texts), may_say_no=True)[1] if texts else ""
-        for path, text in re.findall(rf"{commit}:([^\0]*)\0(.*)\n", output):
-            found.setdefault(printable(path), set()).add(text)
-        return found
 
     def submodules(self, commit: str) -> dict[str, str]:
         """Each submodule's path and commit."""
@@ -218,16 +173,14 @@ class Clone:
                 hashing = self.checkout.git("rev-parse", "--show-object-format")
                 git("init", "--quiet", "--bare", "--template=", f"--object-format={hashing}")
         if not (borrowed := self.path / "objects/info/alternates").exists():
-            (draft := borrowed.with_suffix(".new")).write_text(f"../{HISTORY}/objects\n")
-            draft.replace(borrowed)
+            replace_file(borrowed, f"../{HISTORY}/objects\n")
         copy_settings(self.checkout, self.git)
 
     def _keep_base(self, commit: str, branch: str | None) -> None:
         # Where the history is cut off, the clone's is too.
         files = [folder / "shallow" for folder in (self.path, self.history.path)]
         if cuts := {line for f in files if f.exists() for line in f.read_text().splitlines(True)}:
-            (draft := self.path / "shallow.new").write_text("".join(sorted(cuts)))
-            draft.replace(files[0])
+            replace_file(files[0], "".join(sorted(cuts)))
         self.history.keep(commit, branch, self._agents_commits)
 
     def _agents_commits(self) -> set[str]:

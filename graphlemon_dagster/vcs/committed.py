@@ -1,4 +1,8 @@
-"""Reads a commit's files through its symbolic links, which can lead only to others of its files."""
+"""Reads and searches a commit's files. A symbolic link can lead only to another of its files."""
+
+import re
+from collections.abc import Callable, Collection
+from functools import cache
 
 from graphlemon_dagster.vcs.clone import Clone
 from graphlemon_dagster.vcs.git import printable
@@ -20,3 +24,24 @@ def _looked_up(clone: Clone, commit: str, path: str, form: str) -> str:
     if not path.isprintable():
         return ""
     return clone.git("cat-file", form, "--follow-symlinks", stdin=f"{commit}:{path}\n")
+
+
+def file_reader(clone: Clone, commit: str) -> Callable[[str], str]:
+    """Gives a file's text, by its path from the package, and "" for a name that is no file."""
+    files = cache(lambda: clone.files(commit))
+
+    def read(name: str) -> str:
+        path = clone.checkout.from_root(name)
+        return printable(clone.git.file(commit, path) or "") if path in files() else ""
+
+    return cache(read)
+
+
+def files_holding(clone: Clone, commit: str, texts: Collection[str]) -> dict[str, set[str]]:
+    """By path, those of `texts` that the file holds. They reach git by a pipe, out of sight."""
+    found: dict[str, set[str]] = {}
+    command = ("grep", "-zaoF", "--no-line-number", "--no-column", "-f", "-", commit)
+    output = clone.git.run(*command, stdin="\n".join(texts), may_say_no=True)[1] if texts else ""
+    for path, text in re.findall(rf"{commit}:([^\0]*)\0(.*)\n", output):
+        found.setdefault(printable(path), set()).add(text)
+    return found

@@ -4,6 +4,7 @@ import json
 import shlex
 import shutil
 
+from graphlemon_dagster.atomic import replace_file
 from graphlemon_dagster.vcs.checkout import Checkout
 from graphlemon_dagster.vcs.git import Git
 
@@ -23,8 +24,7 @@ def copy_settings(checkout: Checkout, clone: Git) -> None:
     settings = {k: v or "true" for k, _, v in (e.partition("\n") for e in listed.split("\0")[:-1])}
     _copy_filters(checkout, clone, settings)
     harmless = {k: v for k, v in settings.items() if k.startswith(("core.", "filter.lfs."))}
-    (draft := clone.cwd / f"{FOR_WORKTREES}.new").write_text("".join(map(_entry, harmless.items())))
-    draft.replace(clone.cwd / FOR_WORKTREES)
+    replace_file(clone.cwd / FOR_WORKTREES, "".join(map(_entry, harmless.items())))
 
 
 def _copy_filters(checkout: Checkout, clone: Git, settings: dict[str, str]) -> None:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from graphlemon_dagster.atomic import replace_file
 from graphlemon_dagster.core.errors import BadInput
 from graphlemon_dagster.vcs.checkout import Checkout
 from graphlemon_dagster.vcs.git import FETCH, Git
@@ -50,8 +51,7 @@ class History:
         kind = "own" if self._is_own(commit, branch, agents_commits) else "unmerged"
         self.git("update-ref", f"refs/{kind}/{commit}", commit)
         tags = self.git("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
-        (draft := self.path / "tags.new").write_bytes(os.fsencode(tags and f"{tags}\n"))
-        draft.replace(self.tags_file)
+        replace_file(self.tags_file, tags and f"{tags}\n")
 
     def note_tasks_branch(self, name: str) -> None:
         """For a name that a person chose, which does not tell that agents' work is on it."""

@@ -1,9 +1,9 @@
 """Where the UI listens, and the token that lets its owner in."""
 
-import os
 import re
 import secrets
 
+from graphlemon_dagster.atomic import replace_file
 from graphlemon_dagster.core.errors import BadInput
 from graphlemon_dagster.store.files import read_text
 from graphlemon_dagster.store.home import Home
@@ -16,10 +16,7 @@ _USABLE = re.compile(r"[\w-]{32,200}", re.ASCII)
 def ui_token(home: Home) -> str:
     """It is made once, and so outlasts a restart. To sign everybody out, delete its file."""
     if not (file := home.path / "ui-token").exists():
-        draft = file.with_suffix(".new")
-        with open(draft, "w", opener=lambda path, flags: os.open(path, flags, 0o600)) as written:
-            written.write(f"{secrets.token_urlsafe(32)}\n")
-        draft.replace(file)
+        replace_file(file, f"{secrets.token_urlsafe(32)}\n")
     file.chmod(0o600)
     if not _USABLE.fullmatch(token := read_text(file, 1000).strip()):
         raise BadInput(f"{file} must hold 32 to 200 letters and digits. Delete it for a new one.")

@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
 
-from graphlemon_dagster.core.wording import headline, some
+from graphlemon_dagster.core.wording import headline, some, usd
 from graphlemon_dagster.operations.ui_words import in_ui_words
 from graphlemon_dagster.web import dagster_links
 from graphlemon_dagster.web.board import state_of
@@ -59,10 +59,6 @@ def document(text: str) -> Markup:
 def with_code(text: str) -> Markup:
     """What stands between two backticks is set as code."""
     return Markup(re.sub(r"(?<!`)`([^`\n]+)`(?!`)", r"<code>\1</code>", str(escape(text))))
-
-
-def usd(amount: float) -> str:
-    return f"${amount:,.2f}"
 
 
 def age(at: float) -> str:

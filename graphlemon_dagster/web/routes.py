@@ -20,12 +20,12 @@ from starlette.routing import Route
 
 from graphlemon_dagster.assets.keys import skill_key
 from graphlemon_dagster.assets.links import BOARD, task_page
-from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core.errors import BadInput, GraphlemonError
 from graphlemon_dagster.core.node_names import find_node
 from graphlemon_dagster.core.skill_edits import body_of
 from graphlemon_dagster.core.task import Task
 from graphlemon_dagster.operations.actions import ACTIONS, act
+from graphlemon_dagster.operations.branch_news import branch_news
 from graphlemon_dagster.operations.inspection import change_so_far
 from graphlemon_dagster.operations.launch_form import launch_from_form
 from graphlemon_dagster.operations.options import Launch
@@ -152,7 +152,9 @@ class Pages:
             task = act(self._store, self._store.journal(before.id), name, given)
         except GraphlemonError as error:
             return self._task(request, sent, name, str(error))
-        self._notices[task.id] = _news(task, before.seq if task.id == before.id else task.seq)
+        # A fork is a new task, and all that it has copied is old news.
+        events = task.since(before.seq) if task.id == before.id else []
+        self._notices[task.id] = [line for event in events for line in branch_news(event)]
         return RedirectResponse(task_page(task.id), 303)
 
     def _text(self, request: Request, _: Sent) -> Response:
@@ -200,18 +202,3 @@ def _require_unchanged(task: Task, seen: str | None) -> None:
     """A person approves, or answers, what the page showed."""
     if seen and task.lifecycle.cause and seen != str(task.lifecycle.cause.seq):
         raise BadInput("The task has moved on since that page was loaded. This is how it is now.")
-
-
-def _news(task: Task, since: int) -> list[str]:
-    news: list[str] = []
-    for event in task.since(since):
-        if isinstance(event, ev.CommitsTakenUp):
-            news += event.news
-        elif isinstance(event, ev.BranchPushed):
-            by_hand = (
-                ""
-                if event.pull_request
-                else " gh is not installed, so open its pull request yourself."
-            )
-            news.append(f"{event.branch} is pushed to {event.remote}.{by_hand}")
-    return news

@@ -2,25 +2,28 @@
 
 import re
 from dataclasses import dataclass
+from functools import cache
 
 from graphlemon_dagster.assets.keys import artifacts_of
 from graphlemon_dagster.core import events as ev
-from graphlemon_dagster.core import jury, summary
+from graphlemon_dagster.core import summary
 from graphlemon_dagster.core.approvals import nodes_to_approve
 from graphlemon_dagster.core.branch_state import has_work
 from graphlemon_dagster.core.errors import GraphlemonError
 from graphlemon_dagster.core.graph import ACCEPTANCE, INTEGRATE, Node
 from graphlemon_dagster.core.lifecycle import ACTIVE
+from graphlemon_dagster.core.node_names import can_be_sent_back
 from graphlemon_dagster.core.standing import standing_of
 from graphlemon_dagster.core.task import Task
 from graphlemon_dagster.operations.actions import ACTIONS, awaits_approval
 from graphlemon_dagster.operations.inspection import change_so_far
-from graphlemon_dagster.operations.skill_history import state_of
+from graphlemon_dagster.operations.skill_history import library_of, repair_state
+from graphlemon_dagster.operations.ui_words import suggested_values
 from graphlemon_dagster.store.live import running_calls
 from graphlemon_dagster.store.store import Store
 from graphlemon_dagster.web.forms import form_of
 from graphlemon_dagster.web.graph_lanes import drawing_of
-from graphlemon_dagster.work.branch.loop_stories import loop_stories
+from graphlemon_dagster.work.branch.loop_stories import LoopStory, loop_stories
 from graphlemon_dagster.work.outputs import content, verdict_of
 
 # What is longer is cut short, and offered whole as plain text.
@@ -56,10 +59,9 @@ def page_facts(store: Store, task: Task) -> dict[str, object]:
         "is_active": task.status in ACTIVE,
         "awaits_approval": awaits_approval(task),
         "actions": {n: (a, form_of(a.options)) for n, a in ACTIONS.items() if a.fits(task)},
+        "suggested": suggested_values(task.lifecycle.reason or ""),
         "seen": cause.seq if cause and task.status not in ACTIVE else None,
-        "blamable": [
-            n.id for n in task.graph if n.traits.calls_model or jury.can_be_blamed(task, n)
-        ],
+        "blamable": [node.id for node in task.graph if can_be_sent_back(task, node)],
         "states": {node.id: _state(task, node) for node in task.graph},
         "drawing": drawing_of(task.graph),
         "doing": {call.node: said[-1] for call, said in running_calls(store.home, task) if said},
@@ -67,9 +69,15 @@ def page_facts(store: Store, task: Task) -> dict[str, object]:
         "checks_are_current": ACCEPTANCE in task.freshness.settled,
         "change": _change(store, task),
         "documents": [_document(store, task, node) for node in _authors(task)],
-        "loops": loop_stories(store, task, lambda repair: state_of(store, task, repair)),
+        "loops": _loops(store, task),
         "sweep_detail": swept.detail if swept else "",
     }
+
+
+def _loops(store: Store, task: Task) -> list[LoopStory]:
+    # Reading the library takes several git commands, and most tasks have no repair.
+    library = cache(lambda: library_of(store, task))
+    return loop_stories(store, task, lambda repair: repair_state(library(), task, repair))
 
 
 def _state(task: Task, node: Node) -> str:

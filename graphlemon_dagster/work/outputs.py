@@ -34,9 +34,8 @@ def gate_report(store: Store, task: Task) -> GateReport:
 def own_diff(clone: Clone, task: Task, node: Node) -> str | None:
     """What a coder node really changed. None for a node whose edits are not kept."""
     output = task.output(node.id)
-    if not (
-        node.traits.is_planned and node.traits.changes_code and output.parent and output.commit
-    ):
+    is_a_coder_node = node.traits.is_planned and node.traits.changes_code
+    if not (is_a_coder_node and output.parent and output.commit):
         return None
     # A join changes nothing itself: it stands for all that it joins.
     return clone.diff(task.base if node.traits.only_joins else output.parent, output.commit)

@@ -9,7 +9,8 @@ from graphlemon_dagster.core.freshness import output_digest
 from graphlemon_dagster.core.graph import Plan
 from graphlemon_dagster.core.manifest import Manifest
 from graphlemon_dagster.core.names import digest
-from graphlemon_dagster.core.plan_rules import Vocabulary, compile_plan
+from graphlemon_dagster.core.plan_draft import Vocabulary
+from graphlemon_dagster.core.plan_rules import compile_plan
 from graphlemon_dagster.core.rejections import open_rejections
 from graphlemon_dagster.core.settings import TaskSettings
 from graphlemon_dagster.core.shape import CURRENT_SHAPE

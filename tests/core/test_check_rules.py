@@ -11,8 +11,8 @@ from graphlemon_dagster.core.check_rules import (
     gone,
     newly_skipped,
     objection,
+    outcome_of,
     shows_change,
-    standing,
     steady,
 )
 from graphlemon_dagster.core.reports import CheckReport, GateReport
@@ -61,9 +61,9 @@ def test_a_suite_that_is_red_on_both_sides_shows_a_change_only_by_a_mended_case(
 
 @given(st.lists(st.booleans(), min_size=4, max_size=4))
 def test_a_check_is_decided_in_three_runs_and_a_failure_needs_two_passes(outcomes):
-    runs = next(outcomes[:n] for n in range(1, 5) if standing(outcomes[:n]) != "undecided")
+    runs = next(outcomes[:n] for n in range(1, 5) if outcome_of(outcomes[:n]) != "undecided")
     assert len(runs) <= 3
-    assert (standing(runs) == "passed") == (runs in ([True], [False, True, True]))
+    assert (outcome_of(runs) == "passed") == (runs in ([True], [False, True, True]))
 
 
 @given(NAMES, NAMES, NAMES, NAMES)

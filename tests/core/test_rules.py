@@ -2,7 +2,8 @@
 
 import pytest
 
-from graphlemon_dagster.core.settings import Settings, TaskSettings, narrowed
+from graphlemon_dagster.core.narrowing import narrowed
+from graphlemon_dagster.core.settings import Settings, TaskSettings
 from graphlemon_dagster.core.skill_edits import BadEdit, Edit, repaired
 
 SKILL = "---\nname: tidy\ndescription: Be tidy.\n---\n\nSweep the floor. Dust the shelf.\n"

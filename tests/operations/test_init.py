@@ -6,7 +6,7 @@ import tomllib
 import pytest
 
 from graphlemon_dagster.operations.init.project_files import ProjectFiles
-from graphlemon_dagster.operations.init.proposals import propose
+from graphlemon_dagster.operations.init.proposing import propose
 
 PYTEST = "pytest -q --junitxml=junit.xml"
 

@@ -6,7 +6,7 @@ from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.store.home import Home
 from graphlemon_dagster.vcs.checkout import Checkout
 from graphlemon_dagster.vcs.worktree import Worktree
-from graphlemon_dagster.work.workspace.workspaces import private_clone
+from graphlemon_dagster.work.workspace.clones import private_clone
 from tests.support import team
 from tests.support.programs import program
 from tests.support.team import DOUBLE, SQUARE, node, work

@@ -1,12 +1,12 @@
-"""Follows a call's messages, and says how it ended. No model's words can pass for a fault."""
+"""Follows a call's messages, and collects its answer, its cost and its transcript."""
 
 import json
-import re
 from collections import deque
 from typing import Any
 
 import claude_agent_sdk as sdk
 
+from graphlemon_dagster.agent.claude.faults import LOGIN_REFUSED, fault_in, is_bad_conversation
 from graphlemon_dagster.agent.claude.meter import Meter
 from graphlemon_dagster.agent.claude.reads import Reads
 from graphlemon_dagster.agent.exchange import Fault, Reply, Request
@@ -17,22 +17,8 @@ MOST_CHARACTERS_AN_ENTRY = 20_000
 # A token is renewed after a refusal. With a login that is wrong, `claude` would retry for minutes.
 MOST_REFUSED_LOGINS = 3
 
-# The client errors that a later try may get past: a timeout, a conflict and a closed connection.
-_MAY_PASS = (408, 409, 499)
-# A request that is malformed, or too large.
-_BAD_CONVERSATION = (400, 413)
-# The SDK drops the code that tells a spend cap from a rate limit. These are the API's own words,
-# in an error that its status has told already, so nothing that a model says can be taken for them.
-_SPEND_CAP = re.compile(r"reached your [\w ]*API usage limits|spend(ing)?[ _](limit|cap)", re.I)
 # A call's role, Skill and job are in its first message, of which a summary keeps only the gist.
 _COMPACTED = Fault("compacted", "The conversation grew long, and was replaced by a summary.")
-_REMEDIES = {
-    "authentication_failed": "Claude refused the login. Set a valid ANTHROPIC_API_KEY, or log "
-    "in with `claude`.",
-    "billing_error": "Claude reports a billing problem. Check the account's credit.",
-    "model_not_found": "Claude does not know that model. Check [models] in the settings.",
-    "invalid_request": "Claude refused the request.",
-}
 
 
 class Listener:
@@ -93,17 +79,14 @@ class Listener:
 
     def _cannot_continue(self, fault: Fault) -> bool:
         """`claude` could not load the conversation, or the API will not take it."""
-        status = self._result.api_error_status if self._result else None
-        is_of_the_account = self._error == "billing_error" or _SPEND_CAP.search(fault.detail)
-        is_invalid = self._error == "invalid_request" or status in _BAD_CONVERSATION
-        is_refused = not self.asked or (is_invalid and not is_of_the_account)
+        is_refused = not self.asked or is_bad_conversation(self._result, self._error, fault)
         is_futile = is_refused and not self._meter.usage.replies and not self.interruption
         return self._is_resumed and is_futile
 
     def _hear_refused_login(self) -> None:
         self._refused_logins += 1
         if self._refused_logins > MOST_REFUSED_LOGINS:
-            self.interruption = Fault("needs_person", _REMEDIES["authentication_failed"])
+            self.interruption = LOGIN_REFUSED
 
     def _hear_model(self, message: sdk.AssistantMessage) -> None:
         self._error, self._refused_logins = message.error, 0
@@ -139,30 +122,7 @@ class Listener:
         return json.loads(json.dumps(answer, ensure_ascii=False).encode(errors="replace"))
 
     def _fault(self, crash: Exception | None) -> Fault:
-        result = self._result
-        if result is None:
-            said = "\n".join(self.stderr) or str(crash)
-            return Fault("outage", f"claude ended without a result: {said[-1000:]}")
-        said = headline(result.result or " ".join(result.errors or ()), 400)
-        match result.terminal_reason:
-            case "budget_exhausted":
-                return Fault("over_share", "The call spent its share of the budget.")
-            case "max_turns":
-                return Fault("cut_short", "The call reached its turn limit.")
-            case "prompt_too_long" | "blocking_limit":
-                return Fault("needs_person", "The conversation is too long for the model.")
-            case reason if reason == "structured_output_retry_exhausted" or not result.is_error:
-                return Fault("no_answer", "The model gave no answer of the form that was asked.")
-            case _:
-                return self._api_fault(result.api_error_status, said)
-
-    def _api_fault(self, status: int | None, said: str) -> Fault:
-        if status in (400, 429) and _SPEND_CAP.search(said):
-            return Fault("needs_person", f"The account's spend limit is reached. ({said})")
-        if self._error == "rate_limit" or status == 429:
-            return Fault("usage_limit", said, self._resets_at)
-        if self._error in _REMEDIES and status != 403:
-            return Fault("needs_person", f"{_REMEDIES[self._error]} ({said})")
-        if status and 400 <= status < 500 and status not in _MAY_PASS:
-            return Fault("needs_person", f"{_REMEDIES['invalid_request']} ({said})")
-        return Fault("outage", said or "claude reported an error.")
+        if self._result:
+            return fault_in(self._result, self._error, self._resets_at)
+        said = "\n".join(self.stderr) or str(crash)
+        return Fault("outage", f"claude ended without a result: {said[-1000:]}")

@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from graphlemon_dagster.agent.scripted.script import ApiError, Json, ReceivedCall, Script, Turns
+from graphlemon_dagster.agent.scripted.script import ApiError, ReceivedCall, Script, Turns
+from graphlemon_dagster.core.values import Json
 
 
 @contextmanager

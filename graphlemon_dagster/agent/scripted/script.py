@@ -4,9 +4,8 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
-Json = dict[str, Any]
+from graphlemon_dagster.core.values import Json
 
 # No real API knows this name, so a call that reached one by mistake could spend nothing.
 SCRIPTED_MODEL = "scripted-model"

@@ -62,11 +62,11 @@ def send_back(
 ) -> None:
     """Report a bug in a task, and have what it touches redone."""
     from graphlemon_dagster.cli.foreground import go_on
-    from graphlemon_dagster.operations import steer
+    from graphlemon_dagster.operations.send_back import send_back as report_bug
 
     go_on(
         task,
-        lambda store, journal: steer.send_back(store, journal, request),
+        lambda store, journal: report_bug(store, journal, request),
         as_json,
         detach=detach,
         may_join=True,
@@ -80,11 +80,11 @@ def update(
 ) -> None:
     """Merge a base that has moved, and run the gate again."""
     from graphlemon_dagster.cli.foreground import go_on
-    from graphlemon_dagster.operations import following
+    from graphlemon_dagster.operations import after_delivery
 
     go_on(
         task,
-        lambda store, journal: following.update(store, journal, request.onto),
+        lambda store, journal: after_delivery.update(store, journal, request.onto),
         as_json,
         detach=detach,
     )
@@ -97,13 +97,13 @@ def pr(
 ) -> None:
     """Push a task's branch, and open or update its pull request."""
     from graphlemon_dagster.cli.foreground import finish_pushed, go_on
-    from graphlemon_dagster.operations import following
+    from graphlemon_dagster.operations import after_delivery
     from graphlemon_dagster.store.store import open_store
 
     store = open_store()
-    if detach or following.must_pass_again(store, store.find(task).read()):
-        go_on(task, partial(following.push_later, draft=request.draft), as_json, detach=detach)
-    finish_pushed(store, following.push_now(store, store.find(task), request.draft), as_json)
+    if detach or after_delivery.must_pass_again(store, store.find(task).read()):
+        go_on(task, partial(after_delivery.push_later, draft=request.draft), as_json, detach=detach)
+    finish_pushed(store, after_delivery.push_now(store, store.find(task), request.draft), as_json)
 
 
 @app.command()

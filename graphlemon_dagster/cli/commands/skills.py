@@ -101,12 +101,8 @@ def _library(repo: Path) -> "Library":
     from graphlemon_dagster.agent.registry import RoleRegistry
     from graphlemon_dagster.operations.packages import checkout_at
     from graphlemon_dagster.store.home import Home
-    from graphlemon_dagster.vcs.clone import Clone
 
-    checkout = checkout_at(repo)
-    # It is only read, so the user's own repository can stand for a private clone.
-    source = Clone(checkout.git_folder, checkout)
-    return RoleRegistry(Home.current()).library(source, checkout.git.resolve("HEAD"))
+    return RoleRegistry(Home.current()).library_at(checkout_at(repo), "HEAD")
 
 
 def _skills(library: "Library", only: str | None) -> dict[str, "SkillText"]:

@@ -6,6 +6,7 @@ from typing import Any
 import dagster as dg
 import yaml
 
+from graphlemon_dagster.atomic import replace_file
 from graphlemon_dagster.store.database import database_url
 from graphlemon_dagster.store.locks import Locks
 from graphlemon_dagster.store.store import Store
@@ -31,9 +32,8 @@ def open_instance(store: Store) -> dg.DagsterInstance:
     with Locks(home).held("instance"):
         home.dagster.mkdir(parents=True, exist_ok=True)
         if home.dagster == home.path / "dagster":
-            draft = home.dagster / "dagster.new"
-            draft.write_text(_HEADER + yaml.safe_dump(_tuned(bool(settings.database_url))))
-            draft.replace(home.dagster / "dagster.yaml")
+            settings_text = yaml.safe_dump(_tuned(bool(settings.database_url)))
+            replace_file(home.dagster / "dagster.yaml", _HEADER + settings_text)
         return dg.DagsterInstance.get()
 
 

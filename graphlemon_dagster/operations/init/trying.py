@@ -10,11 +10,12 @@ from typing import Any
 from graphlemon_dagster.core.check_rules import objection
 from graphlemon_dagster.core.errors import BadInput, Blocked
 from graphlemon_dagster.core.reports import TEST_COMMAND, Baseline
+from graphlemon_dagster.core.wording import Say
 from graphlemon_dagster.operations.init.linters import PRE_COMMIT, repeated_by_pre_commit
 from graphlemon_dagster.operations.init.project_files import ProjectFiles
-from graphlemon_dagster.operations.init.proposals import MANIFESTS, Proposal, propose, report_of
+from graphlemon_dagster.operations.init.proposal import Proposal
+from graphlemon_dagster.operations.init.proposing import MANIFESTS, propose, report_of
 from graphlemon_dagster.operations.init.writing import write_settings
-from graphlemon_dagster.operations.launch import Say
 from graphlemon_dagster.operations.packages import checkout_at, pin_with_package
 from graphlemon_dagster.store.files import task_settings, written_keys
 from graphlemon_dagster.store.home import SETTINGS_FILE, Home
@@ -23,8 +24,9 @@ from graphlemon_dagster.vcs.git import require_git
 from graphlemon_dagster.work.checks.base import measure_baseline
 from graphlemon_dagster.work.checks.runner import Runner
 from graphlemon_dagster.work.checks.sequence import project_checks
+from graphlemon_dagster.work.workspace.clones import private_clone
 from graphlemon_dagster.work.workspace.set_up import SANDBOX_HINT
-from graphlemon_dagster.work.workspace.workspaces import Workspaces, private_clone
+from graphlemon_dagster.work.workspace.workspaces import Workspaces
 
 Values = dict[str, Any]
 
@@ -119,7 +121,7 @@ def _tried(workspaces: Workspaces, written: Values) -> _Trial:
         return _Trial(written, None, str(error))
     problem, report = None, workspaces.settings.junit_report
     if (tests := baseline.tests) and (cause := objection(tests, tests)) is not None:
-        problem = f"test_command {tests.ending} on HEAD. {cause}\n{tests.output[-3000:].rstrip()}"
+        problem = f"test_command {tests.ending} on HEAD. {cause}\n{tests.tail}"
         problem += f"\n{SANDBOX_HINT}"
     elif tests and report and not tests.cases:
         problem = f"test_command wrote no JUnit report at {report}."
@@ -138,7 +140,7 @@ def _sorted_out(trial: _Trial, files: ProjectFiles) -> tuple[Values, dict[str, s
     red = {name: command for name, command in kept.items() if name in failing}
     green = {name: command for name, command in kept.items() if name not in failing}
     problems = (
-        f"The check `{name}` {results[name].ending} on HEAD:\n{results[name].output[-3000:]}"
+        f"The check `{name}` {results[name].ending} on HEAD:\n{results[name].tail}"
         for name in failing
         if name not in proposed
     )

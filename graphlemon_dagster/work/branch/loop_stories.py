@@ -7,7 +7,7 @@ from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core import jury
 from graphlemon_dagster.core.task import Task
 from graphlemon_dagster.store.store import Store
-from graphlemon_dagster.work.branch.review import in_short
+from graphlemon_dagster.work.branch.review_comments import in_short
 from graphlemon_dagster.work.outputs import repair_diff
 
 StateOf = Callable[[ev.SkillIterated], str]

@@ -1,52 +1,27 @@
-"""Pushes a delivered commit, and opens its pull request or brings the open one up to date."""
+"""Opens a pushed branch's pull request, or brings the open one up to date."""
 
 import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import chain, count
 from typing import Any
 
 from graphlemon_dagster.core import branch_state as state
 from graphlemon_dagster.core import events as ev
-from graphlemon_dagster.core.commit_message import without_orders
-from graphlemon_dagster.core.errors import BadInput
 from graphlemon_dagster.core.graph import DELIVER
 from graphlemon_dagster.core.task import Task
-from graphlemon_dagster.core.wording import headline
 from graphlemon_dagster.store.locks import Locks
 from graphlemon_dagster.store.store import Store
 from graphlemon_dagster.vcs.clone import Clone
-from graphlemon_dagster.vcs.people import fetch_remote_tip
-from graphlemon_dagster.vcs.remotes import push, push_remote, remote_head, upstream_of
+from graphlemon_dagster.vcs.remotes import push, remote_head, upstream_of
 from graphlemon_dagster.work.branch.github import GitHub, GitHubError, PullRequest
-from graphlemon_dagster.work.branch.report import report
-from graphlemon_dagster.work.branch.scrubbing import scrubber
+from graphlemon_dagster.work.branch.pull_request_text import pull_request_text
+from graphlemon_dagster.work.branch.pushing import push_delivery, require_remote
 from graphlemon_dagster.work.branch.targets import stacked_on
-from graphlemon_dagster.work.outputs import verdict_of
 
-# GitHub refuses a body of more than 65,536 characters.
-MOST_BODY_CHARACTERS = 55_000
 # Only what stands between these is ours to replace. People may write around it.
 BEGIN, END = "<!-- graphlemon: begin -->", "<!-- graphlemon: end -->"
-
-
-def pull_request_text(store: Store, clone: Clone, task: Task) -> tuple[str, str]:
-    """Its title, which is the subject of the task's first commit that is not merged, and body."""
-    signed = ("--reverse", "--format=%s", "-F", f"--grep=Graphlemon-Task: {task.id}")
-    subjects = clone.git("log", *signed, task.output(DELIVER).commit or "", f"^{task.base}")
-    body = report(store, task, for_a_pull_request=True)
-    if len(body) > MOST_BODY_CHARACTERS:
-        body = body.partition("\n<details>\n")[0][:MOST_BODY_CHARACTERS]
-        body += f"\n\n`graphlemon report {task.id}` has the rest.\n"
-    verdict = verdict_of(store, task)
-    if verdict and any(taken.by_hand for taken in task.all(ev.CommitsTakenUp)):
-        # The commits are a person's, and the verdict's words have gone into none of them.
-        subjects = (
-            without_orders(scrubber(store, task)(headline(verdict.commit_message))) or subjects
-        )
-    return subjects.partition("\n")[0] or task.title, body
 
 
 def publish(store: Store, clone: Clone, task: Task, kind: ev.PullRequestKind) -> ev.BranchPushed:
@@ -55,7 +30,7 @@ def publish(store: Store, clone: Clone, task: Task, kind: ev.PullRequestKind) ->
         delivered = task.output(DELIVER)
         assert delivered.commit and delivered.branch
         remote = require_remote(clone, delivered.branch)
-        branch = _pushed(clone, task, remote)
+        branch = push_delivery(clone, task, remote)
         pushed = ev.BranchPushed(
             remote=remote, branch=branch, commit=delivered.commit, pull_request=None
         )
@@ -68,15 +43,6 @@ def publish(store: Store, clone: Clone, task: Task, kind: ev.PullRequestKind) ->
         except GitHubError as error:
             raise GitHubError(f"{branch} is pushed to {remote}, but {error}") from None
         return pushed.model_copy(update={"pull_request": url, "target": target})
-
-
-def require_remote(clone: Clone, branch: str) -> str:
-    if not (remote := push_remote(clone.checkout, branch)):
-        raise BadInput(
-            f"{clone.checkout.root} has no remote to push to. Add one named origin, or set "
-            "remote.pushDefault."
-        )
-    return remote
 
 
 def open_pull_request(
@@ -93,31 +59,6 @@ def open_pull_request(
         if not one.get("isCrossRepository") or heads_owner.lower() == owner.lower():
             return dict(one)
     return None
-
-
-def _pushed(clone: Clone, task: Task, remote: str) -> str:
-    """Gives the remote's branch, which keeps its name also if the local one had to change."""
-    delivered, git = task.output(DELIVER), clone.users_git
-    assert delivered.commit and delivered.branch
-    stem = state.branches(task)[0]
-    spare = (f"{stem}-{number}" for number in count(2))
-    known = {
-        name: fetch_remote_tip(clone, task.id, remote, name) for name in state.remote_branches(task)
-    }
-    for name, tip in known.items():
-        if tip and clone.is_ancestor(delivered.commit, tip):
-            return name
-        if tip and clone.is_ancestor(tip, delivered.commit):
-            push(git, remote, delivered.commit, name)
-            return name
-        if tip and not state.is_left_behind(task, tip, clone.is_ancestor):
-            raise BadInput(
-                f"{remote}/{name} has commits that the task lacks. `graphlemon update {task.id}` "
-                "takes them up."
-            )
-    name = next(n for n in chain([delivered.branch], spare) if not remote_head(git, remote, n))
-    push(git, remote, delivered.commit, name)
-    return name
 
 
 def _owner_of(clone: Clone, remote: str) -> str:

@@ -16,7 +16,7 @@ from graphlemon_dagster.work.branch.scrubbing import scrubber
 from graphlemon_dagster.work.markdown import without_mentions
 from graphlemon_dagster.work.outputs import content, verdict_of
 from graphlemon_dagster.work.rendering import Templates
-from graphlemon_dagster.work.workspace.workspaces import task_clone
+from graphlemon_dagster.work.workspace.clones import task_clone
 
 # Mermaid refuses to draw more edges than this.
 MOST_EDGES_DRAWN = 500
@@ -60,8 +60,8 @@ def _diffstat(store: Store, task: Task) -> str:
     if INTEGRATE not in task.freshness.settled:
         return ""
     stat = ("diff-tree", "-r", "-M", f"--stat=100,70,{MOST_FILES_LISTED}")
-    commit = task.output(INTEGRATE).commit or task.base
-    return printable(task_clone(store.home, task.launch).git(*stat, task.base, commit))
+    commit = task.commit(INTEGRATE)
+    return printable(task_clone(store.home, task).git(*stat, task.base, commit))
 
 
 def _mermaid(task: Task) -> str | None:

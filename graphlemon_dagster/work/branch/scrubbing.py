@@ -8,7 +8,7 @@ from graphlemon_dagster.core.task import Task
 from graphlemon_dagster.sandbox.confinement import temp_root
 from graphlemon_dagster.store.store import Store
 from graphlemon_dagster.work.held_out import held_out_censor
-from graphlemon_dagster.work.workspace.workspaces import task_secrets
+from graphlemon_dagster.work.workspace.copied_secrets import task_secrets
 
 Scrub = Callable[[str], str]
 

@@ -11,7 +11,7 @@ from graphlemon_dagster.vcs.clone import Clone
 def work_so_far(clone: Clone, task: Task) -> list[str]:
     """The coder nodes' latest edits, merged. Those that conflict get a commit of their own."""
     if INTEGRATE in task.freshness.settled:
-        return [task.output(INTEGRATE).commit or task.base]
+        return [task.commit(INTEGRATE)]
     edits = (last_edits(task.attempts.get(node.id, ())) for node in task.graph.planned("coder"))
     new = [commit for _, commit in filter(None, edits) if commit not in state.included(task)]
     tips: list[str] = []

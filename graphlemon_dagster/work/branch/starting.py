@@ -9,7 +9,7 @@ from graphlemon_dagster.core.names import TaskId
 from graphlemon_dagster.core.task import Task
 from graphlemon_dagster.store.store import Store
 from graphlemon_dagster.vcs.delivery import tip_of
-from graphlemon_dagster.work.workspace.workspaces import task_clone
+from graphlemon_dagster.work.workspace.clones import clone_with_checkout
 
 
 def start_events(store: Store, task: Task) -> list[ev.Event]:
@@ -28,8 +28,7 @@ def start_events(store: Store, task: Task) -> list[ev.Event]:
 def _base_by_now(store: Store, task: Task) -> str | None:
     if task.launch.after:
         return _commit_of(store, task.launch.after)
-    clone, branch = task_clone(store.home, task.launch), task.base_branch
-    clone.checkout.require_exists()
+    clone, branch = clone_with_checkout(store.home, task), task.base_branch
     if branch and tip_of(clone.checkout.git, branch) != task.base:
         with suppress(BadInput):  # the branch is gone or out of reach, and the launch's base stands
             return clone.pin(branch)

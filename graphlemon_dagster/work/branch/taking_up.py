@@ -8,7 +8,7 @@ from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core.errors import BadInput
 from graphlemon_dagster.core.graph import DELIVER
 from graphlemon_dagster.core.task import Task
-from graphlemon_dagster.core.wording import some
+from graphlemon_dagster.core.wording import counted, some
 from graphlemon_dagster.store.store import Store
 from graphlemon_dagster.vcs.clone import Clone
 from graphlemon_dagster.vcs.delivery import tip_of
@@ -136,7 +136,7 @@ class _Search:
         ours = (f"--glob=refs/graphlemon/{task.id}/{kind}/*" for kind in ("exports", "merges"))
         known = (base, *state.heads(task), *task.commits_of(DELIVER), *ours)
         if added := int(self.clone.git("rev-list", "--count", *heads, "--not", *known)):
-            self.news.append(f"Took up {added} commit{'s' * (added != 1)} that people added.")
+            self.news.append(f"Took up {counted(added, 'commit')} that people added.")
         if self.by_hand:
             self.news.append("Your work stands for the Coder's, and goes to the gate as it is.")
 

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, time, timedelta
 from graphlemon_dagster.core import spending
 from graphlemon_dagster.core.errors import Blocked, MustWait
 from graphlemon_dagster.core.task import Task
+from graphlemon_dagster.core.wording import usd
 from graphlemon_dagster.store.store import Store
 
 
@@ -18,7 +19,7 @@ def next_share(store: Store, task: Task) -> float:
     if left_today < spending.SMALLEST_USEFUL_USD:
         raise MustWait(
             "daily_budget",
-            f"The daily budget of ${operator.daily_budget_usd:g} is spent. The task goes on by "
+            f"The daily budget of {usd(operator.daily_budget_usd)} is spent. The task goes on by "
             "itself at midnight UTC, or on `graphlemon resume` if you raise daily_budget_usd.",
             (today + timedelta(days=1)).timestamp(),
         )
@@ -29,9 +30,8 @@ def next_share(store: Store, task: Task) -> float:
 
 
 def _spent(task: Task) -> str:
-    held = spending.unreported(task)
-    return (
-        f"The budget of ${task.settings.budget_usd:g} is used up: ${spending.cost(task):.2f} spent"
-        + (f", and ${held:.2f} held for calls that have not reported their cost" if held else "")
-        + ". Choose a new total, to pass as `--budget USD`."
-    )
+    budget, spent = usd(task.settings.budget_usd), f"{usd(spending.cost(task))} spent"
+    if held := spending.unreported(task):
+        spent += f", and {usd(held)} held for calls that have not reported their cost"
+    way_on = "Choose a new total, to pass as `--budget USD`."
+    return f"The budget of {budget} is used up: {spent}. {way_on}"

@@ -54,8 +54,7 @@ def _read_by(store: Store, task: Task) -> tuple[Excerpt, ...]:
     """A fork has its parent's."""
     plans = [(start, end) for start, end in calls(task) if start.kind == "plan" and end]
     answered = [(start, end) for start, end in plans if end.answer]
-    parent = store.journal(task.launch.parent).read() if task.launch.parent else Task()
-    if parent.seq and (inherited := _read_by(store, parent)):
+    if (parent := store.parent_of(task)) and (inherited := _read_by(store, parent)):
         return inherited
     if not answered:
         return ()

@@ -45,7 +45,7 @@ def require_named_checks_pass(on_base: Mapping[Check, Result]) -> None:
         if check.kind == "named" and not result.ok:
             raise Blocked(
                 f"The check `{check.name}` fails before any change: it {result.ending} on the base "
-                f"commit.\n{result.output[-3000:].rstrip()}\n"
+                f"commit.\n{result.tail}\n"
                 'Mend it, or set it to "" under [checks] in graphlemon.toml.'
             )
 
@@ -122,7 +122,6 @@ class Base:
             if not runs.passed:
                 raise Blocked(
                     f"Check `{check.name}` passed on the base commit before, and now fails "
-                    f"there: it "
-                    f"{runs.telling.ending}.\n{runs.telling.output[-3000:].rstrip()}"
+                    f"there: it {runs.telling.ending}.\n{runs.telling.tail}"
                 )
         return runner.workspace(self._subject, self._project)

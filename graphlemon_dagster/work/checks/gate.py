@@ -9,11 +9,11 @@ from graphlemon_dagster.core.task import Task
 from graphlemon_dagster.store.store import Store
 from graphlemon_dagster.work.checks.base import Base, require_named_checks_pass
 from graphlemon_dagster.work.checks.faults.planting import plant_faults
-from graphlemon_dagster.work.checks.judging import Standard, reports_on
 from graphlemon_dagster.work.checks.old_tests.alterations import Alterations
 from graphlemon_dagster.work.checks.old_tests.trial import try_old_tests
 from graphlemon_dagster.work.checks.runner import Runner, Subject
 from graphlemon_dagster.work.checks.sequence import Check, all_checks
+from graphlemon_dagster.work.checks.standard import Standard, reports_on
 from graphlemon_dagster.work.workspace.copied_secrets import leak_in
 from graphlemon_dagster.work.workspace.workspaces import Workspaces
 

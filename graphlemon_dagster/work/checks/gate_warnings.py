@@ -8,6 +8,7 @@ from graphlemon_dagster.core.task import Task
 from graphlemon_dagster.core.task_warnings import flake_warning
 from graphlemon_dagster.core.wording import some
 from graphlemon_dagster.vcs.clone import Clone
+from graphlemon_dagster.vcs.committed import file_reader
 from graphlemon_dagster.work.checks.old_tests.runner_files import mentioned, sounds_like_a_check
 from graphlemon_dagster.work.checks.sequence import own_checks, project_checks
 from graphlemon_dagster.work.checks.shell_syntax import simple_commands
@@ -36,7 +37,7 @@ def _of_the_runs(report: GateReport) -> Iterator[str]:
 
 def _edited_checks(clone: Clone, task: Task, commit: str) -> Iterator[str]:
     """The goal may call for it, as when a check is to run a new test, so this is no failure."""
-    readers = clone.reader(task.base), clone.reader(commit)
+    readers = file_reader(clone, task.base), file_reader(clone, commit)
     for check in (*project_checks(task.settings), *own_checks(task)):
         if check.kind not in ("named", "own"):
             continue

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-from graphlemon_dagster.core.check_rules import standing
+from graphlemon_dagster.core.check_rules import outcome_of
 from graphlemon_dagster.core.names import digest
 from graphlemon_dagster.core.results import Result
 from graphlemon_dagster.work.checks.execution import execute
@@ -53,7 +53,7 @@ class Runs:
 
     @property
     def passed(self) -> bool:
-        return standing(self.passes) == "passed"
+        return outcome_of(self.passes) == "passed"
 
     @property
     def flaky(self) -> bool:
@@ -110,7 +110,7 @@ class Runner:
                 found[check] = Runs((*runs.results, result), (*runs.passes, passes(check, result)))
             if _set_up_has_failed(found):
                 break
-            wanted = [check for check in checks if standing(found[check].passes) == "undecided"]
+            wanted = [check for check in checks if outcome_of(found[check].passes) == "undecided"]
             number += 1
         return {check: runs for check, runs in found.items() if runs.results}
 
@@ -166,5 +166,5 @@ class Runner:
 
 def _set_up_has_failed(found: Mapping[Check, Runs]) -> bool:
     return any(
-        c.kind == "set_up" and standing(runs.passes) == "failed" for c, runs in found.items()
+        c.kind == "set_up" and outcome_of(runs.passes) == "failed" for c, runs in found.items()
     )

@@ -12,8 +12,7 @@ from graphlemon_dagster.work.outputs import gate_report
 
 
 def check_commit(step: StepContext, task: Task, node: Node) -> NodeResult:
-    commit = task.output(INTEGRATE).commit
-    assert commit
+    commit = task.commit(INTEGRATE)
     report = run_gate(step.store, step.workspaces, task, commit, step.log)
     checks = [check for check in report.checks if check.name != SET_UP or not check.passed]
     passed = sum(check.passed for check in checks)

@@ -34,16 +34,13 @@ def measure(step: StepContext, task: Task, _: Node) -> NodeResult:
 
 
 def _objection(task: Task, check: Check, result: Result) -> str | None:
-    output = result.output[-3000:].rstrip()
-    if (
-        check.kind != "tests"
-        or task.terms.fix_failing
-        or (cause := objection(result, result)) is None
-    ):
+    if check.kind != "tests" or task.terms.fix_failing:
+        return None
+    if (cause := objection(result, excusing=result)) is None:
         return None
     return (
         f"The tests fail before any change: test_command {result.ending} on the base commit. "
-        f"{cause}\n{output}\n"
+        f"{cause}\n{result.tail}\n"
         "Nothing was spent. The ways on: `graphlemon init` finds and tries commands; "
         "a narrower `--test-command`; junit_report in graphlemon.toml, which excuses the tests "
         "that already fail; or `--fix-failing`, if mending them is the goal."
@@ -61,7 +58,7 @@ def _require_a_check_that_can_show(task: Task, results: Mapping[Check, Result]) 
     unsteady = [check.name for check, result in telling.items() if not result.is_green]
     cause = (
         f"On the base commit `{unsteady[0]}` hits its deadline or fails only now and then, so "
-        f"no check"
+        "no check"
         if unsteady
         else "Every check already passes on the base commit, so none"
     )

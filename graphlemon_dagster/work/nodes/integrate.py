@@ -4,6 +4,7 @@ from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core.commit_message import commit_message
 from graphlemon_dagster.core.graph import DELIVER, INTEGRATE, Node
 from graphlemon_dagster.core.task import Task
+from graphlemon_dagster.vcs.changes import growth
 from graphlemon_dagster.vcs.git import printable
 from graphlemon_dagster.work.branch.scrubbing import scrubber
 from graphlemon_dagster.work.context import StepContext
@@ -31,7 +32,7 @@ def make_commit(step: StepContext, task: Task, node: Node) -> NodeResult:
     size = clone.git("diff-tree", "-r", "--shortstat", base, commit).strip()
     warnings = tuple(
         f"{printable(path)} is very large: the change adds {grown / 1e6:,.0f} MB to it."
-        for path, grown in clone.growth(base, commit).items()
+        for path, grown in growth(clone, base, commit).items()
         if grown >= LARGE_BYTES
     )
     diff = step.workspaces.secrets.mask(clone.diff(base, commit))

@@ -11,10 +11,10 @@ from graphlemon_dagster.core.results import Result
 from graphlemon_dagster.core.task import Task
 from graphlemon_dagster.core.task_warnings import flake_warning
 from graphlemon_dagster.work.checks.base import Base
-from graphlemon_dagster.work.checks.judging import Standard, reports_on
 from graphlemon_dagster.work.checks.runner import Runner, Subject
 from graphlemon_dagster.work.checks.scripts.running import check_syntax, find_interpreter, is_waived
 from graphlemon_dagster.work.checks.sequence import project_checks, script_of
+from graphlemon_dagster.work.checks.standard import Standard, reports_on
 from graphlemon_dagster.work.context import StepContext
 from graphlemon_dagster.work.nodes.results import ACCEPTED, Finding, rejected
 from graphlemon_dagster.work.outputs import content, own_diff

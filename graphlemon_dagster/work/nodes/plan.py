@@ -14,12 +14,8 @@ from graphlemon_dagster.core.plan_answers import (
     plan_from,
     states_interface,
 )
-from graphlemon_dagster.core.plan_rules import (
-    MOST_NODES_FROM_A_MODEL,
-    PlanErrors,
-    Vocabulary,
-    earlier_ids,
-)
+from graphlemon_dagster.core.plan_draft import Vocabulary
+from graphlemon_dagster.core.plan_rules import MOST_NODES_FROM_A_MODEL, PlanErrors, earlier_ids
 from graphlemon_dagster.core.settings import TaskSettings
 from graphlemon_dagster.core.task import Task
 from graphlemon_dagster.work.calls.asking import ask_at

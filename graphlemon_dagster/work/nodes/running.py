@@ -11,7 +11,6 @@ from graphlemon_dagster.core.next_step import may_run
 from graphlemon_dagster.core.task import Task
 from graphlemon_dagster.core.wording import headline
 from graphlemon_dagster.work.context import StepContext
-from graphlemon_dagster.work.faults import faults_journaled
 from graphlemon_dagster.work.nodes import (
     acceptance,
     baseline,
@@ -26,6 +25,7 @@ from graphlemon_dagster.work.nodes import (
 from graphlemon_dagster.work.nodes.attempt import attempt
 from graphlemon_dagster.work.nodes.judging import judge, judge_work
 from graphlemon_dagster.work.nodes.results import Finding, NodeResult
+from graphlemon_dagster.work.outages import outages_journaled
 
 Produce = Callable[[StepContext, Task, Node], NodeResult]
 Judge = Callable[[StepContext, Task, Node], Finding]
@@ -47,7 +47,7 @@ def run_node(step: StepContext, node_id: NodeId) -> ev.AttemptJudged | None:
     """The judgment that it reached, or None if the node could not run, or had no need to."""
     with step.locks.held("node", step.journal.task_id, node_id):
         if may_run(task := step.journal.read(), node_id):
-            with faults_journaled(step.store.home, step.journal):
+            with outages_journaled(step.store.home, step.journal):
                 return _run(step, task.graph[node_id])
     return None
 
@@ -65,8 +65,7 @@ def _run(step: StepContext, node: Node) -> ev.AttemptJudged | None:
 
 def _stored(step: StepContext, task: Task, node: Node, result: NodeResult) -> ev.Output:
     (text,) = step.store.put(result.content)
-    # The gate reads a script's word on the goal, and so must run again if that changes.
-    digest = output_digest(node, text + "=" * result.behaviour_preserving, result.commit)
+    digest = output_digest(node, text, result.commit, result.behaviour_preserving)
     return ev.Output(
         digest=task.output(node.id).digest if result.is_a_repeat else digest,
         content=text,

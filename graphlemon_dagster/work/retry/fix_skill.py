@@ -22,7 +22,7 @@ from graphlemon_dagster.work.calls.inputs import past_of
 from graphlemon_dagster.work.context import StepContext
 from graphlemon_dagster.work.held_out import held_out_censor
 from graphlemon_dagster.work.retry.evidence import Evidence, evidence_of
-from graphlemon_dagster.work.workspace.workspaces import task_clone
+from graphlemon_dagster.work.workspace.clones import task_clone
 
 REMEDIATION_SKILL = "skill-defect-remediation"
 
@@ -52,7 +52,7 @@ def end_trials(home: Home, task: Task, passed: bool) -> list[ev.Event]:
         objection = (
             trials.why_dropped(task, repairs) if passed else "the task did not pass its gate"
         )
-        library = RoleRegistry(home).library(task_clone(home, task.launch), task.base)
+        library = RoleRegistry(home).library(task_clone(home, task), task.base)
         if not objection and not library.adopt([as_repair(task, repair) for repair in repairs]):
             objection = "the Skill has changed since, and the edits no longer apply"
         reason = objection or "the task passed its gate on the new text"

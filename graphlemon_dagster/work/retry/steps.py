@@ -8,7 +8,7 @@ from graphlemon_dagster.core import jury, loops
 from graphlemon_dagster.core.rejections import Rejection, open_rejections
 from graphlemon_dagster.core.task import Task
 from graphlemon_dagster.work.context import StepContext
-from graphlemon_dagster.work.faults import faults_journaled
+from graphlemon_dagster.work.outages import outages_journaled
 from graphlemon_dagster.work.retry.fix_skill import repair_skill
 from graphlemon_dagster.work.retry.jurors import hear_juror
 
@@ -24,7 +24,7 @@ def vote(step: StepContext, juror: str) -> list[ev.VoteCast]:
     with step.locks.held("juror", step.journal.task_id, juror):
         for rejection in _undecided(task := step.journal.read()):
             if juror in jury.jurors_due(task, rejection):
-                with faults_journaled(step.store.home, step.journal):
+                with outages_journaled(step.store.home, step.journal):
                     cast.append(hear_juror(step, task, rejection, juror))
                     step.journal.append(cast[-1])
     return cast
@@ -44,7 +44,7 @@ def fix_skills(step: StepContext) -> list[ev.SkillIterated | ev.SkillRepairRefus
     outcomes = []
     with step.locks.held("fix-skill", step.journal.task_id):
         for rejection in _unrepaired(step.journal.read()):
-            with faults_journaled(step.store.home, step.journal):
+            with outages_journaled(step.store.home, step.journal):
                 outcomes.append(repair_skill(step, step.journal.read(), rejection))
     return outcomes
 

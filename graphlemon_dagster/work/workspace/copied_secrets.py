@@ -2,9 +2,14 @@
 
 from functools import lru_cache
 
+from graphlemon_dagster.core.errors import GraphlemonError
 from graphlemon_dagster.core.secrets import Secrets, secrets_in
+from graphlemon_dagster.core.task import Task
 from graphlemon_dagster.core.wording import some
+from graphlemon_dagster.store.home import Home
 from graphlemon_dagster.vcs.clone import Clone
+from graphlemon_dagster.vcs.committed import files_holding
+from graphlemon_dagster.work.workspace.clones import task_clone
 
 # A larger file is data, and not settings.
 MOST_SEARCHED_BYTES = 1_000_000
@@ -23,7 +28,7 @@ def copied_secrets(clone: Clone, base: str, globs: tuple[str, ...]) -> Secrets:
 
 def leak_in(clone: Clone, commit: str, secrets: Secrets) -> str | None:
     """Says which of the commit's files hold a secret, if any does."""
-    if not (found := clone.search(commit, secrets.sources)):
+    if not (found := files_holding(clone, commit, secrets.sources)):
         return None
     sources = {secrets.sources[secret] for held in found.values() for secret in held}
     return (
@@ -36,6 +41,15 @@ def leak_in(clone: Clone, commit: str, secrets: Secrets) -> str | None:
 def _held_by(clone: Clone, commit: str, texts: frozenset[str]) -> frozenset[str]:
     """Of two texts that overlap, a search finds one. So it is repeated for those that are left."""
     found = (
-        frozenset(text for held in clone.search(commit, texts).values() for text in held) & texts
+        frozenset(text for held in files_holding(clone, commit, texts).values() for text in held)
+        & texts
     )
     return found | _held_by(clone, commit, texts - found) if found else found
+
+
+def task_secrets(home: Home, task: Task) -> Secrets:
+    """To mask what a person wrote. All else was masked as it came in, so this may come up empty."""
+    try:
+        return copied_secrets(task_clone(home, task), task.base, task.settings.copy_files)
+    except (GraphlemonError, OSError):  # the repository has changed, or is gone
+        return Secrets()

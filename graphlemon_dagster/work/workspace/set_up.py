@@ -29,7 +29,7 @@ def require_set_up(result: Result) -> None:
     """No agent has touched the base commit, so a failure there is for a person to mend."""
     if not result.ok:
         raise Blocked(
-            f"setup_command {result.ending} on the base commit:\n{result.output[-3000:].rstrip()}\n"
+            f"setup_command {result.ending} on the base commit:\n{result.tail}\n"
             f"Mend it in graphlemon.toml; `graphlemon init` tries it for free. {SANDBOX_HINT}"
         )
 

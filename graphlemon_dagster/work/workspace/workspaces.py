@@ -8,12 +8,11 @@ from pathlib import Path
 from typing import Literal
 
 from graphlemon_dagster.core import events as ev
-from graphlemon_dagster.core.errors import GraphlemonError, Stopped
+from graphlemon_dagster.core.errors import Stopped
 from graphlemon_dagster.core.names import digest, safe_name
 from graphlemon_dagster.core.next_step import is_interrupted
 from graphlemon_dagster.core.secrets import Secrets
 from graphlemon_dagster.core.settings import TaskSettings
-from graphlemon_dagster.core.task import Task
 from graphlemon_dagster.sandbox.confinement import Confinement, temp_root
 from graphlemon_dagster.sandbox.environment import inherited
 from graphlemon_dagster.sandbox.jail import require_sandbox
@@ -21,27 +20,17 @@ from graphlemon_dagster.sandbox.private_home import without_lent_downloads
 from graphlemon_dagster.store.home import Home
 from graphlemon_dagster.store.journal import Journal
 from graphlemon_dagster.store.locks import Locks
-from graphlemon_dagster.vcs.checkout import Checkout
 from graphlemon_dagster.vcs.clone import Clone
 from graphlemon_dagster.vcs.edits import Collected, Edits
 from graphlemon_dagster.vcs.folders import file_state, remove_folder
 from graphlemon_dagster.vcs.worktree import Worktree
+from graphlemon_dagster.work.workspace.clones import task_clone
 from graphlemon_dagster.work.workspace.copied_secrets import copied_secrets
 from graphlemon_dagster.work.workspace.hosts import Hosts, NetworkRefused
 from graphlemon_dagster.work.workspace.workspace import Workspace
 
 # "learning" is for set-up alone, with empty caches.
 Purpose = Literal["calls", "checks", "learning"]
-
-
-def private_clone(home: Home, checkout: Checkout) -> Clone:
-    return Clone(home.project(str(checkout.git_folder)) / "clone.git", checkout)
-
-
-def task_clone(home: Home, launch: ev.TaskLaunched) -> Clone:
-    return private_clone(
-        home, Checkout(Path(launch.checkout), Path(launch.project), launch.package)
-    )
 
 
 @dataclass(frozen=True)
@@ -194,15 +183,7 @@ def task_workspaces(home: Home, journal: Journal, *, interruptible: bool = True)
             raise Stopped
 
     task = journal.read()
-    clone = replace(task_clone(home, task.launch), check_cancelled=check_cancelled)
+    clone = replace(task_clone(home, task), check_cancelled=check_cancelled)
     return Workspaces(
         home, clone, task.settings, task.id, task.base, check_cancelled, journal.append
     )
-
-
-def task_secrets(home: Home, task: Task) -> Secrets:
-    """To mask what a person wrote. All else was masked as it came in, so this may come up empty."""
-    try:
-        return copied_secrets(task_clone(home, task.launch), task.base, task.settings.copy_files)
-    except (GraphlemonError, OSError):  # the repository has changed, or is gone
-        return Secrets()

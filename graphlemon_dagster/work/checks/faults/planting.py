@@ -9,6 +9,7 @@ from pathlib import Path
 
 from graphlemon_dagster.core.check_rules import objection
 from graphlemon_dagster.core.reports import CheckReport, Planting
+from graphlemon_dagster.vcs.changes import added_lines
 from graphlemon_dagster.vcs.git import printable
 from graphlemon_dagster.work.checks.execution import execute
 from graphlemon_dagster.work.checks.faults.choosing import (
@@ -49,7 +50,7 @@ def _sources(
     subject: Subject, workspace: Workspace, paths: Sequence[str]
 ) -> Iterator[tuple[str, str, set[int]]]:
     clone, base = subject.workspaces.clone, subject.workspaces.base
-    lines = clone.added_lines(base, subject.commit) if paths else {}
+    lines = added_lines(clone, base, subject.commit) if paths else {}
     for path in filter(lines.get, paths):
         if (
             _is_plain(file := workspace.worktree.path / path)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from graphlemon_dagster.vcs.clone import Clone
+from graphlemon_dagster.vcs.committed import file_reader
 from graphlemon_dagster.vcs.git import printable
 from graphlemon_dagster.work.checks.old_tests.manifests import is_manifest, with_old_test_settings
 from graphlemon_dagster.work.checks.old_tests.runner_files import (
@@ -82,7 +83,7 @@ class Alterations:
 
     @cached_property
     def _named(self) -> set[str]:
-        named = runner_files(self._command, self._clone.reader(self._base))
+        named = runner_files(self._command, file_reader(self._clone, self._base))
         return {*map(self._clone.checkout.from_root, named)}
 
     @cached_property

@@ -4,14 +4,14 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from graphlemon_dagster.core import check_rules
-from graphlemon_dagster.core.reports import TEST_COMMAND, CheckReport, GateReport, OldTests
+from graphlemon_dagster.core.reports import CheckReport, GateReport, OldTests
 from graphlemon_dagster.core.results import Cases, Result
 from graphlemon_dagster.core.wording import some
 from graphlemon_dagster.vcs.git import printable
-from graphlemon_dagster.work.checks.judging import Standard, reports_on
 from graphlemon_dagster.work.checks.old_tests.alterations import Alterations
 from graphlemon_dagster.work.checks.runner import Runner, Subject
 from graphlemon_dagster.work.checks.sequence import project_checks
+from graphlemon_dagster.work.checks.standard import Standard, reports_on
 
 
 def try_old_tests(
@@ -22,7 +22,7 @@ def try_old_tests(
     log: Callable[[str], None],
 ) -> tuple[OldTests, str | None]:
     """Also gives a failure that no reason can excuse, if there is one."""
-    tests = next((check for check in report.checks if check.name == TEST_COMMAND), None)
+    tests = report.tests
     if not tests or not tests.on_base:
         return OldTests(), None
     before, after = tests.on_base, tests.result

@@ -28,15 +28,14 @@ def python_flaw(text: str) -> str | None:
     if uncalled := _uncalled(module):
         return (
             f"Nothing calls {some(uncalled)}, so the script passes whatever the code does. It "
-            f"is run as "
-            "a program, and not by a test runner: call each test, or end with `unittest.main()` or "
-            "`sys.exit(pytest.main([__file__]))`."
+            "is run as a program, and not by a test runner: call each test, or end with "
+            "`unittest.main()` or `sys.exit(pytest.main([__file__]))`."
         )
     if line := _dropped_outcome(module):
         return (
             f"Line {line} of the script runs its checks, but drops their outcome, so the "
-            f"script exits 0 "
-            "when they fail. Pass the outcome to `sys.exit`, or a coroutine to `asyncio.run`."
+            "script exits 0 when they fail. Pass the outcome to `sys.exit`, or a coroutine to "
+            "`asyncio.run`."
         )
     return None
 

@@ -10,7 +10,7 @@ from graphlemon_dagster.store.journal import Journal
 
 
 @contextmanager
-def faults_journaled(home: Home, journal: Journal) -> Iterator[None]:
+def outages_journaled(home: Home, journal: Journal) -> Iterator[None]:
     """An outage is not a verdict: it changes the task's status, and nothing else."""
     try:
         yield

@@ -4,9 +4,9 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 from urllib.parse import quote
 
+from graphlemon_dagster.core.values import Json
 from graphlemon_dagster.core.wording import excerpt, without_escapes
 from graphlemon_dagster.work.branch.github import GitHub, GitHubError, PullRequest
 
@@ -33,8 +33,6 @@ query($owner: String!, $name: String!, $number: Int!, $endCursor: String) {
     }
   } }
 }"""
-
-Json = dict[str, Any]
 
 
 @dataclass

@@ -6,23 +6,24 @@ from graphlemon_dagster.core.errors import BadInput
 from graphlemon_dagster.core.graph import DELIVER
 from graphlemon_dagster.core.owner_reports import own_words
 from graphlemon_dagster.core.task import Task
-from graphlemon_dagster.operations.steering import going_on, steer
+from graphlemon_dagster.operations.decisions import going_on, steer
 from graphlemon_dagster.operations.texts import usable_text
 from graphlemon_dagster.store.journal import Journal
 from graphlemon_dagster.store.store import Store
 from graphlemon_dagster.vcs.clone import Clone
 from graphlemon_dagster.work.branch.github import GitHub, PullRequest
-from graphlemon_dagster.work.branch.publishing import open_pull_request, publish, require_remote
-from graphlemon_dagster.work.branch.review import Review
+from graphlemon_dagster.work.branch.publishing import open_pull_request, publish
+from graphlemon_dagster.work.branch.pushing import require_remote
+from graphlemon_dagster.work.branch.review_comments import Review
 from graphlemon_dagster.work.branch.taking_up import NewBase, taken_up
 from graphlemon_dagster.work.branch.targets import target_of
 from graphlemon_dagster.work.branch.tips import has_new_commits
-from graphlemon_dagster.work.workspace.workspaces import task_clone
+from graphlemon_dagster.work.workspace.clones import clone_with_checkout, task_clone
 
 
 def update(store: Store, journal: Journal, onto: str | None, *, must_change: bool = False) -> Task:
     task = journal.read()
-    (clone := task_clone(store.home, task.launch)).checkout.require_exists()
+    clone = clone_with_checkout(store.home, task)
     if task.status in ("failed", "cancelled") or not task.attempts:
         raise BadInput(f"{task.id} is {task.status}, so it has no work to bring up to date.")
     base = _new_base(store, clone, task, onto)
@@ -44,16 +45,16 @@ def update(store: Store, journal: Journal, onto: str | None, *, must_change: boo
 
 def must_pass_again(store: Store, task: Task) -> bool:
     """Whether people have added to a finished task's branch. The gate comes before any push."""
-    clone = task_clone(store.home, task.launch)
+    clone = task_clone(store.home, task)
     is_there = task.status == "done" and clone.checkout.exists
-    return is_there and has_new_commits(clone, task, task.output(DELIVER).commit or task.base)
+    return is_there and has_new_commits(clone, task, task.commit(DELIVER))
 
 
 def push_now(store: Store, journal: Journal, draft: bool) -> Task:
     """It changes nothing else of the task, also if it fails."""
     if (task := journal.read()).status != "done":
         raise BadInput(f"{task.id} is {task.status}. Only work that passed the gate is pushed.")
-    (clone := task_clone(store.home, task.launch)).checkout.require_exists()
+    clone = clone_with_checkout(store.home, task)
     return journal.append(publish(store, clone, task, "draft" if draft else "ready"))
 
 
@@ -63,7 +64,7 @@ def push_later(store: Store, journal: Journal, draft: bool) -> Task:
     def decide(task: Task) -> list[ev.Event]:
         if task.status in ("failed", "cancelled"):
             raise BadInput(f"{task.id} is {task.status}. Only work that passed the gate is pushed.")
-        require_remote(task_clone(store.home, task.launch), task.launch.branch or task.id)
+        require_remote(task_clone(store.home, task), task.launch.branch or task.id)
         asked = ev.PullRequestAsked(kind="draft" if draft else "ready")
         return [asked, *(_going_on_unless_merged(store, task) if task.status == "done" else [])]
 
@@ -76,7 +77,7 @@ def review_of(store: Store, task: Task) -> str:
         raise BadInput(
             "`--from-pr` needs GitHub's command, gh. Install it, and run `gh auth login`."
         )
-    (clone := task_clone(store.home, task.launch)).checkout.require_exists()
+    clone = clone_with_checkout(store.home, task)
     github = GitHub(clone.checkout.root, store.home.locks)
     found = (
         open_pull_request(github, clone, require_remote(clone, b), b)
@@ -119,7 +120,7 @@ def _new_base(store: Store, clone: Clone, task: Task, onto: str | None) -> NewBa
 def _going_on_unless_merged(
     store: Store, task: Task, base: NewBase | None = None
 ) -> list[ev.Event]:
-    taken = taken_up(store, task_clone(store.home, task.launch), task, base)
+    taken = taken_up(store, task_clone(store.home, task), task, base)
     if task.status == "done" and any(not event.heads for event in taken):
         raise BadInput(f"The branch of {task.id} is merged already.")
     return [*taken, *going_on(store.home, task)]
