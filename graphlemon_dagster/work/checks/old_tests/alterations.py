@@ -7,6 +7,10 @@ from functools import cached_property
 from graphlemon_dagster.vcs.clone import Clone
 from graphlemon_dagster.vcs.committed import file_reader
 from graphlemon_dagster.vcs.git import printable
+from graphlemon_dagster.work.checks.old_tests.inline_tests import (
+    may_hold_tests,
+    with_old_inline_tests,
+)
 from graphlemon_dagster.work.checks.old_tests.manifests import is_manifest, with_old_test_settings
 from graphlemon_dagster.work.checks.old_tests.runner_files import (
     is_test,
@@ -57,7 +61,12 @@ class Alterations:
             for path, status in self.statuses.items()
             if self._is_runners(path) or (self.is_test(path) and status != "A")
         ]
-        return files + [Alteration(path, "its test settings changed") for path in self._manifests]
+        parts = {p: "test settings" if is_manifest(p) else "tests" for p in self._mixed_files}
+        return files + [Alteration(path, f"its {part} changed") for path, part in parts.items()]
+
+    @property
+    def new_tests(self) -> list[str]:
+        return [path for path, how in self.statuses.items() if how == "A" and self.is_test(path)]
 
     def described(self) -> tuple[str, ...]:
         return tuple(f"{printable(one.path)}: {one.how}" for one in self.found)
@@ -74,9 +83,9 @@ class Alterations:
             if not self.is_code(path)
             and not (keep_new_runner_files and status == "A" and path in named)
         ]
-        tree = self._clone.tree_with(self._base, self._manifests)
+        tree = self._clone.tree_with(self._base, self._mixed_files)
         tests = tuple(path for path in paths if self.is_test(path) and self.statuses[path] != "A")
-        return OlderFiles(tree, tuple(dict.fromkeys((*paths, *self._manifests))), tests)
+        return OlderFiles(tree, tuple(dict.fromkeys((*paths, *self._mixed_files))), tests)
 
     def _is_runners(self, path: str) -> bool:
         return not is_manifest(path) and (is_usual_runner_file(path) or path in self._named)
@@ -87,19 +96,22 @@ class Alterations:
         return {*map(self._clone.checkout.from_root, named)}
 
     @cached_property
-    def _manifests(self) -> dict[str, str]:
-        """Each manifest whose test settings changed, with the old ones put back."""
-        texts = {
-            path: with_old_test_settings(
-                path, self._text(self._base, path), self._text(self._commit, path), self._command
-            )
-            for path in self.statuses
-            if is_manifest(path) and not self.is_test(path)
-        }
+    def _mixed_files(self) -> dict[str, str]:
+        """The files that hold tests or their settings beside other things, if those changed.
+
+        Each is given with only that part put back as the base had it.
+        """
+        paths = (path for path in self.statuses if not self.is_test(path))
+        texts = {path: self._with_old_part(path) for path in paths}
         return {path: text for path, text in texts.items() if text is not None}
 
-    def _text(self, commit: str, path: str) -> str | None:
-        return self._clone.git.file(commit, path)
+    def _with_old_part(self, path: str) -> str | None:
+        if not (is_manifest(path) or may_hold_tests(path)):
+            return None
+        old, new = (self._clone.git.file(commit, path) for commit in (self._base, self._commit))
+        if is_manifest(path):
+            return with_old_test_settings(path, old, new, self._command)
+        return with_old_inline_tests(path, old, new)
 
     def _alteration(self, path: str, status: str) -> Alteration:
         if status == "D":

@@ -1,12 +1,12 @@
 """Runs the base commit's tests on the changed code, so that no change passes by changing them."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import replace
 
 from graphlemon_dagster.core import check_rules
 from graphlemon_dagster.core.reports import CheckReport, GateReport, OldTests
 from graphlemon_dagster.core.results import Cases, Result
-from graphlemon_dagster.core.wording import some
+from graphlemon_dagster.core.wording import Say, some
 from graphlemon_dagster.vcs.git import printable
 from graphlemon_dagster.work.checks.old_tests.alterations import Alterations
 from graphlemon_dagster.work.checks.runner import Runner, Subject
@@ -19,7 +19,7 @@ def try_old_tests(
     changes: Alterations,
     report: GateReport,
     standard: Standard,
-    log: Callable[[str], None],
+    log: Say,
 ) -> tuple[OldTests, str | None]:
     """Also gives a failure that no reason can excuse, if there is one."""
     tests = report.tests
@@ -27,13 +27,13 @@ def try_old_tests(
         return OldTests(), None
     before, after = tests.on_base, tests.result
     must_mend = standard.excusing is None and not before.is_green
-    run = _run(subject, changes, standard, must_mend, log) if changes.found else None
+    # A new test can end the runner before the old ones run. A JUnit report would show that.
+    may_hide = changes.found or (changes.new_tests and not before.cases)
+    run = _run(subject, changes, standard, must_mend, log) if may_hide else None
     restored = tuple(printable(found.path) for found in changes.found)
     concerns = _lost_cases(before, after, run) if before.cases else _marked_as_skipped(changes)
     if run and not run.passed:
-        concerns.insert(
-            0, f"The tests fail on the new code, with these as the base had them: {some(restored)}."
-        )
+        concerns.insert(0, _failure_of_the_old(restored, changes))
     problem = _not_mended(before, after, run, changes) if must_mend else None
     return OldTests(restored=restored, run=run, concerns=tuple(concerns)), problem
 
@@ -43,7 +43,7 @@ def _run(
     changes: Alterations,
     standard: Standard,
     must_mend: bool,
-    log: Callable[[str], None],
+    log: Say,
 ) -> CheckReport:
     checks = [c for c in project_checks(subject.workspaces.settings) if c.kind != "named"]
     # A command that fails on the base may do so because it names a file that the change is to add.
@@ -51,6 +51,13 @@ def _run(
     with Runner("old-tests", lambda line: log(f"With the old tests: {line}")) as runner:
         reports = reports_on(runner, older, checks, replace(standard, may_rewrite=None))
     return [*reports.values()][-1]
+
+
+def _failure_of_the_old(restored: Sequence[str], changes: Alterations) -> str:
+    if restored:
+        return f"The tests fail on the new code, with these as the base had them: {some(restored)}."
+    added = some(map(printable, changes.new_tests))
+    return f"The tests fail on the new code, without these new test files: {added}."
 
 
 def _lost_cases(before: Result, after: Result, old_run: CheckReport | None) -> list[str]:
@@ -70,16 +77,9 @@ def _lost_cases(before: Result, after: Result, old_run: CheckReport | None) -> l
 
 def _marked_as_skipped(changes: Alterations) -> list[str]:
     """With no JUnit report, only the diff tells of a skip."""
-    paths = [
-        printable(found.path)
-        for found in changes.found
-        if found.skips and changes.is_test(found.path)
-    ]
-    return (
-        [f"Tests that ran on the base are now marked as skipped, in {some(paths)}."]
-        if paths
-        else []
-    )
+    skipping = (found.path for found in changes.found if found.skips)
+    paths = some(printable(path) for path in skipping if changes.is_test(path))
+    return [f"Tests that ran on the base are now marked as skipped, in {paths}."] if paths else []
 
 
 def _not_mended(
