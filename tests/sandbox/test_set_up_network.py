@@ -9,7 +9,7 @@ import pytest
 from graphlemon_dagster.agent.exchange import SETUP_TOOL
 from graphlemon_dagster.agent.scripted.script import ApiError, Use
 from graphlemon_dagster.core import events as ev
-from tests.support.team import CHECK, DOUBLE, SQUARE, node, work
+from tests.support.team import CHECK, DOUBLE, HELD_OUT, SQUARE, node, work
 
 pytestmark = pytest.mark.sandbox
 
@@ -127,3 +127,19 @@ def test_the_hosts_network_can_be_restored_for_tools_that_ignore_proxies(world, 
     world.ask("init", *fetch, "--test-command", f"! {fetch[1]}").json(2)
     world.settings(sandbox={"setup_network": "host"})
     world.ask("init").json()
+
+
+@pytest.mark.parametrize("writer", ["the change", "a script"])
+def test_what_a_check_leaves_in_a_cache_reaches_no_later_check(project, heard, writer):
+    plant = "touch ~/.cache/pip/planted"
+    if writer == "the change":
+        project.script.on("work", "coder.double", work(DOUBLE, f"echo '{plant}' >> double.sh"))
+    else:
+        script = HELD_OUT.replace("\n", f"\n{plant}\n", 1)
+        project.script.on("work", "validator.script", work(content=script))
+    task = project.run(*SET_UP).json()["task"]
+    assert heard.count("GET http://packages.invalid/old") <= 4, (
+        "only calls start with an empty cache"
+    )
+    assert not [*project.home.rglob("planted")]
+    project.ask("check", task).json()

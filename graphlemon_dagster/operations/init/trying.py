@@ -115,7 +115,7 @@ def _best(
 
 def _tried(workspaces: Workspaces, written: Values) -> _Trial:
     try:
-        with Runner("trial") as runner:
+        with Runner("trial", purpose="baseline") as runner:
             baseline = measure_baseline(runner, workspaces)
     except Blocked as error:
         return _Trial(written, None, str(error))

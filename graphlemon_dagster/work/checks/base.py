@@ -18,6 +18,7 @@ from graphlemon_dagster.vcs.git import printable
 from graphlemon_dagster.work.checks.execution import execute
 from graphlemon_dagster.work.checks.runner import Runner, Subject
 from graphlemon_dagster.work.checks.sequence import Check, project_checks
+from graphlemon_dagster.work.workspace.downloads import Purpose
 from graphlemon_dagster.work.workspace.set_up import require_set_up
 from graphlemon_dagster.work.workspace.workspace import Workspace
 from graphlemon_dagster.work.workspace.workspaces import Workspaces
@@ -69,20 +70,23 @@ class Base:
     def baseline(self) -> Baseline:
         if found := self._recalled():
             return found
-        with self._runner() as runner:
+        with self._runner("baseline") as runner:
             return self._baseline(runner)
 
     def results(self, checks: Sequence[Check]) -> dict[Check, Result]:
         own = [check for check in checks if not check.is_the_projects]
-        with self._runner() as runner:
+        # A model writes the scripts, so they must not reach the cache that the baseline fills.
+        has_scripts = any(check.kind == "script" for check in own)
+        with self._runner("checks" if has_scripts else "baseline") as runner:
             baseline = self._baseline(runner)
             found = {check: self._result(runner, baseline, check) for check in own}
         return {check: found.get(check) or baseline.results[check.name] for check in checks}
 
     @contextmanager
-    def _runner(self) -> Iterator[Runner]:
+    def _runner(self, purpose: Purpose) -> Iterator[Runner]:
         """Steps that need the same result wait for the first of them to measure it."""
-        with Locks(self._store.home).held("base", self._workspaces.owner), Runner("base") as runner:
+        lock = Locks(self._store.home).held("base", self._workspaces.owner)
+        with lock, Runner("base", purpose=purpose) as runner:
             yield runner
 
     def _baseline(self, runner: Runner) -> Baseline:

@@ -1,11 +1,12 @@
 """The gate: all that a commit must pass to be delivered."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from graphlemon_dagster.core.graph import ACCEPTANCE
 from graphlemon_dagster.core.reports import CheckReport, GateReport
 from graphlemon_dagster.core.results import Result
 from graphlemon_dagster.core.task import Task
+from graphlemon_dagster.core.wording import Say
 from graphlemon_dagster.store.store import Store
 from graphlemon_dagster.work.checks.base import Base, require_named_checks_pass
 from graphlemon_dagster.work.checks.faults.planting import plant_faults
@@ -18,9 +19,7 @@ from graphlemon_dagster.work.workspace.copied_secrets import leak_in
 from graphlemon_dagster.work.workspace.workspaces import Workspaces
 
 
-def run_gate(
-    store: Store, workspaces: Workspaces, task: Task, commit: str, log: Callable[[str], None]
-) -> GateReport:
+def run_gate(store: Store, workspaces: Workspaces, task: Task, commit: str, log: Say) -> GateReport:
     checks = all_checks(store, task, task.settings)
     changes = Alterations(workspaces.clone, task.base, commit, task.settings.test_command)
     report = GateReport(

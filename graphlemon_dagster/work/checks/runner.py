@@ -8,8 +8,10 @@ from typing import NamedTuple, Self
 from graphlemon_dagster.core.check_rules import outcome_of
 from graphlemon_dagster.core.names import digest
 from graphlemon_dagster.core.results import Result
+from graphlemon_dagster.core.wording import Say
 from graphlemon_dagster.work.checks.execution import execute
 from graphlemon_dagster.work.checks.sequence import Check
+from graphlemon_dagster.work.workspace.downloads import Purpose
 from graphlemon_dagster.work.workspace.workspace import Workspace
 from graphlemon_dagster.work.workspace.workspaces import Workspaces
 
@@ -69,8 +71,8 @@ class Runs:
 class Runner:
     """It remembers its results, and keeps its last workspace open for a task's own checks."""
 
-    def __init__(self, name: str, log: Callable[[str], None] = lambda _: None) -> None:
-        self._name, self._log = name, log
+    def __init__(self, name: str, log: Say = lambda _: None, purpose: Purpose = "checks") -> None:
+        self._name, self._log, self._purpose = name, log, purpose
         self._known: dict[tuple[str, int], Result] = {}
         self._open: tuple[str, Workspace] | None = None
         self._number = 0  # of the run that the open workspace belongs to
@@ -141,7 +143,7 @@ class Runner:
         state = subject.key(project)
         if not self._open or self._open[0] != state or number not in (None, self._number):
             self.close()
-            opening = subject.workspaces.open(self._name, subject.commit, "checks")
+            opening = subject.workspaces.open(self._name, subject.commit, self._purpose)
             self._open, self._number = (state, self._stack.enter_context(opening)), number or 0
             self._run_project_checks(self._open[1], subject, project)
         return self._open[1]

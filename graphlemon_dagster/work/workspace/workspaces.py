@@ -5,7 +5,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
 
 from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core.errors import Stopped
@@ -26,11 +25,9 @@ from graphlemon_dagster.vcs.folders import file_state, remove_folder
 from graphlemon_dagster.vcs.worktree import Worktree
 from graphlemon_dagster.work.workspace.clones import task_clone
 from graphlemon_dagster.work.workspace.copied_secrets import copied_secrets
+from graphlemon_dagster.work.workspace.downloads import Purpose, cache_folder, downloads_for
 from graphlemon_dagster.work.workspace.hosts import Hosts, NetworkRefused
 from graphlemon_dagster.work.workspace.workspace import Workspace
-
-# "learning" is for set-up alone, with empty caches.
-Purpose = Literal["calls", "checks", "learning"]
 
 
 @dataclass(frozen=True)
@@ -123,19 +120,18 @@ class Workspaces:
             objects.append(self.clone.path / "objects")
         worktree.create(commit, objects)
         (inputs := worktree.folder / "inputs").mkdir()
-        learns = purpose != "calls" and self._may_learn_hosts(commit)
-        # No call can write what a check runs, nor changed code what runs with the open network.
-        downloads = self.clone.path.with_name("cache") / ("own" if learns else purpose)
-        is_cold, sandbox = purpose == "learning", self.settings.sandbox
+        is_own = purpose != "calls" and self._sets_up_users_own(commit)
+        downloads = downloads_for(worktree, purpose, is_own)
+        sandbox = self.settings.sandbox
         confinement = Confinement(
-            settings=without_lent_downloads(sandbox) if is_cold else sandbox,
+            settings=without_lent_downloads(sandbox) if purpose == "learning" else sandbox,
             worktree=worktree.path,
             start=worktree.path / self.clone.checkout.package,
             control=worktree.folder,
             short=temp_root() / worktree.key,
-            downloads=worktree.folder / "downloads" if is_cold else downloads,
+            downloads=downloads.folder,
             private=self._private,
-            shown=(*objects, inputs),
+            shown=(*objects, inputs, *downloads.copied_from),
         )
         confinement.make_folders()
         known = self.clone.path.with_name("hosts")
@@ -146,24 +142,23 @@ class Workspaces:
             tuple(worktree.copy_in(self.settings.copy_files)),
             self.settings,
             self.secrets,
-            Hosts(known, sandbox, self.home.settings_file, learns, self._learn_hosts_afresh),
+            Hosts(known, sandbox, self.home.settings_file, is_own, self._learn_hosts_afresh),
             self.check_cancelled,
         )
 
     def _learn_hosts_afresh(self) -> None:
         command = self.settings.setup_command or ""
-        mark = self.clone.path.with_name("cache") / digest(self.base, command, self.conditions)
+        mark = cache_folder(self.clone) / digest(self.base, command, self.conditions)
         with Locks(self.home).held("hosts", str(mark)):
-            if not mark.exists() and self._may_learn_hosts(self.base):
+            if not mark.exists() and self._sets_up_users_own(self.base):
                 with self.open("hosts", self.base, "learning") as cold, suppress(NetworkRefused):
                     if cold.run_set_up(command).ok:
+                        mark.parent.mkdir(exist_ok=True)
                         mark.touch()
 
-    def _may_learn_hosts(self, commit: str) -> bool:
-        sandbox = self.settings.sandbox
-        has_proxy = sandbox.mode == "required" and sandbox.setup_network == "proxy"
-        is_set_up = bool(self.settings.setup_command)
-        return has_proxy and is_set_up and self.clone.history.is_users_own(commit)
+    def _sets_up_users_own(self, commit: str) -> bool:
+        """Whether set-up runs no agent's code there. With no set-up, git need not be asked."""
+        return bool(self.settings.setup_command) and self.clone.history.is_users_own(commit)
 
     @cached_property
     def _private(self) -> tuple[Path, ...]:
