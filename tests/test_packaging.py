@@ -8,6 +8,7 @@ import zipfile
 
 import pytest
 
+from graphlemon_dagster.store.store import open_store
 from tests.support.world import PROJECT
 
 
@@ -37,4 +38,7 @@ def test_a_wheel_runs_the_demo_outside_the_checkout(world):
     demo = world.finish(
         world.start("-S", target / "bin/graphlemon", "demo", "--json", command=sys.executable)
     )
-    assert demo.json()["status"] == "done" and "turns it off" not in demo.err
+    task = demo.json()
+    assert task["status"] == "done" and "turns it off" not in demo.err
+    assert "notice 1 of 2 planted faults" in task["gate"] and "= 81" in task["warnings"][0]
+    assert task["cost_usd"] > 0.01 and open_store().spent_since(0) == 0

@@ -46,6 +46,7 @@ def describe(task: dict[str, Any]) -> str:
     if task["status"] == "done":
         lines += [
             f"\n  Branch     {task['branch']}, in {task['repo']}",
+            f"  The gate   {task['gate']}",
             f"  Read it    graphlemon diff {task['task']}",
             f"  Its story  graphlemon report {task['task']}",
             f"  Take it    git merge {shlex.quote(task['branch'])}",

@@ -10,6 +10,8 @@ from graphlemon_dagster.core.usage import Tokens, total
 SMALLEST_USEFUL_USD = 0.001
 # The price of an input token of a model that has reported no cost yet. It errs on the high side.
 CAUTIOUS_USD_A_TOKEN = 10 / 1_000_000
+# No real API knows this name, so a call to it is never billed, and takes nothing from the day.
+SCRIPTED_MODEL = "scripted-model"
 
 
 @dataclass

@@ -7,7 +7,7 @@ from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core import spending
 from graphlemon_dagster.core.attention import is_retired, last_sweep, needs_person
 from graphlemon_dagster.core.branch_state import has_work, pull_request
-from graphlemon_dagster.core.graph import DELIVER, FINAL_VERDICT, Node
+from graphlemon_dagster.core.graph import ACCEPTANCE, DELIVER, FINAL_VERDICT, Node
 from graphlemon_dagster.core.names import NodeId
 from graphlemon_dagster.core.next_step import open_run
 from graphlemon_dagster.core.task import Task
@@ -66,6 +66,7 @@ def full(task: Task) -> Json:
         "estimated_usd": round(spending.estimated(task), 6),
         "tokens": spending.tokens(task).model_dump(),
         "interface": task.interface or None,
+        "gate": gate.summary if (gate := task.last_output(ACCEPTANCE)) else None,
         "nodes": nodes,
         "loops": loops(task),
     }

@@ -12,10 +12,11 @@ from graphlemon_dagster.agent.claude.proof import require_proof
 from graphlemon_dagster.agent.claude.provider import provider_variables
 from graphlemon_dagster.agent.registry import RoleRegistry
 from graphlemon_dagster.agent.scripted.api import only_scripted, scripted_api
-from graphlemon_dagster.agent.scripted.script import SCRIPTED_MODEL, Script
+from graphlemon_dagster.agent.scripted.script import Script
 from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core.errors import NoSandbox
 from graphlemon_dagster.core.settings import TaskSettings
+from graphlemon_dagster.core.spending import SCRIPTED_MODEL
 from graphlemon_dagster.core.wording import Say
 from graphlemon_dagster.demo import story
 from graphlemon_dagster.operations.launch import prepare
@@ -33,7 +34,8 @@ def prepared_demo(say: Say) -> Iterator[tuple[Store, ev.TaskLaunched]]:
         os.environ["GRAPHLEMON_HOME"] = str(store.home.path / "demo")
         os.environ.pop("DAGSTER_HOME", None)
         store = open_store()
-    say("The model is scripted, so no key is used. claude, git and Dagster are real.")
+    say("The model is scripted, so no key is used and the cost shown is billed to nobody.")
+    say("claude, git and Dagster are real.")
     with (
         scripted_api(story.story(Script())) as endpoint,
         tempfile.TemporaryDirectory() as claude_home,

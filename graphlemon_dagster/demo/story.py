@@ -1,10 +1,13 @@
 """The demo's story: its repository, its goal, and every line that the scripted model speaks.
 
 The Coder's first `slugify` drops accented letters. The held-out check catches that, the jury blames
-that one node and its method, the Skill is repaired, and only that node is redone.
+that one node and its method, the Skill is repaired, and only that node is redone. No check
+tries the default width of `truncate`, so a fault that is planted there ends as a warning.
 """
 
-from graphlemon_dagster.agent.scripted.script import Script, Turns, Use, answer
+import json
+
+from graphlemon_dagster.agent.scripted.script import Script, Turns, answer
 from graphlemon_dagster.core.jury import JURORS
 from graphlemon_dagster.core.values import Json
 
@@ -50,7 +53,7 @@ _SDD = """\
 | Module | Function |
 |---|---|
 | `textkit/slug.py` | `slugify(title: str) -> str` |
-| `textkit/shorten.py` | `truncate(text: str, width: int) -> str` |
+| `textkit/shorten.py` | `truncate(text: str, width: int = 80) -> str` |
 
 Both use only the standard library. The result of `truncate`, with its "…", is at most `width` long.
 Each module has its own test file under `tests/`.
@@ -89,7 +92,7 @@ def slugify(title: str) -> str:
     return "-".join(re.findall(r"[a-z0-9]+", plain))
 """
 _TRUNCATE = """\
-def truncate(text: str, width: int) -> str:
+def truncate(text: str, width: int = 80) -> str:
     return text if len(text) <= width else text[: width - 1] + "…"
 """
 _LESSON = (
@@ -104,41 +107,48 @@ _DIAGNOSES = {
 
 
 def story(script: Script) -> Script:
+    script.count_input = _count_tokens
     _plan(script)
     _work(script)
     for juror in JURORS:
         kind = "content_error" if juror == "linkage" else "skill_defect"
         vote = {"target_node_id": "coder.slugify", "defect_kind": kind, "detail": _DIAGNOSES[juror]}
-        script.on(f"juror-{juror}", "*", _free(vote))
+        script.on(f"juror-{juror}", "*", answer(vote))
     repair = {
         "edits": [{"old": "", "new": _LESSON}],
         "change_summary": "Run the requirements' examples",
     }
-    script.on("fix-skill", "*", _free(repair))
-    script.on("review", "*", _free({"ok": True}))
-    script.on("verdict", "*", _free(_VERDICT))
+    script.on("fix-skill", "*", answer(repair))
+    script.on("review", "*", answer({"ok": True}))
+    script.on("verdict", "*", answer(_VERDICT))
     return script
+
+
+def _count_tokens(request: Json) -> Json:
+    """A token is taken as four bytes, and all but the newest message as cached."""
+    whole, newest = (len(json.dumps(part)) // 4 for part in (request, request["messages"][-1]))
+    return {"input_tokens": newest, "cache_read_input_tokens": whole - newest}
 
 
 def _plan(script: Script) -> None:
     prd = {"node_id": "prd", "artifact_type": "prd"}
     sdd = {"node_id": "sdd", "artifact_type": "sdd", "depends_on": ["prd"]}
-    script.on("plan", "plan_documents", _free({"nodes": [prd, sdd]}))
+    script.on("plan", "plan_documents", answer({"nodes": [prd, sdd]}))
     code = [
         _node("slugify", "Write textkit/slug.py as designed, and its tests.", "tests_pass"),
         _node("truncate", "Write textkit/shorten.py as designed, and its tests.", "tests_pass"),
     ]
-    script.on("plan", "plan_code", _free({"nodes": code}))
+    script.on("plan", "plan_code", answer({"nodes": code}))
     check = _node("script", "Write a script that checks each requirement.", "script_fails_on_base")
     check["promotes_to_artifact"] = {"artifact_type": "validator_test_script"}
-    script.on("plan", "plan_validation", _free({"nodes": [check]}))
+    script.on("plan", "plan_validation", answer({"nodes": [check]}))
 
 
 def _work(script: Script) -> None:
-    script.on("work", "planner.prd", _free({"content": _PRD, "summary": "State the requirements"}))
-    script.on("work", "planner.sdd", _free({"content": _SDD, "summary": "Fix the interface"}))
+    script.on("work", "planner.prd", answer({"content": _PRD, "summary": "State the requirements"}))
+    script.on("work", "planner.sdd", answer({"content": _SDD, "summary": "Fix the interface"}))
     script.on(
-        "work", "validator.script", _free({"content": _HELD_OUT, "summary": "Check four cases"})
+        "work", "validator.script", answer({"content": _HELD_OUT, "summary": "Check four cases"})
     )
     plain = ('"Hello, World!"', '"hello-world"')
     first = _code("slug", "slugify", _FIRST_SLUG, plain)
@@ -166,9 +176,4 @@ def _code(module: str, function: str, source: str, *examples: tuple[str, str]) -
         "content": f"Added {function}() and its tests, which pass.",
         "summary": f"Add {function}()",
     }
-    return _free(account, *writes, TEST_COMMAND)
-
-
-def _free(output: Json, *before: str | Use) -> Turns:
-    """It uses no tokens, so that the demo takes nothing from the day's budget."""
-    return answer(output, *before, output_tokens=0)
+    return answer(account, *writes, TEST_COMMAND)

@@ -13,6 +13,7 @@ from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core import summary
 from graphlemon_dagster.core.names import TaskId
 from graphlemon_dagster.core.next_step import needs_attention
+from graphlemon_dagster.core.spending import SCRIPTED_MODEL
 from graphlemon_dagster.core.task import Task
 from graphlemon_dagster.store.database import Database, StoreError
 from graphlemon_dagster.store.tables import charges, events, tasks
@@ -118,7 +119,7 @@ def _derive(connection: sa.Connection, task: Task, new: Sequence[ev.Event]) -> N
     else:
         connection.execute(_UPDATE_TASK, row | {"id": task.id})
     for event in new:
-        if isinstance(event, ev.CallStarted):
+        if isinstance(event, ev.CallStarted) and event.model != SCRIPTED_MODEL:
             charge = {"call": event.call, "at": event.at, "usd": event.reserved_usd}
             connection.execute(charges.insert(), charge)
         elif isinstance(event, ev.CallEnded) and event.cost_usd is not None:

@@ -1,6 +1,5 @@
 """The services that one step of a task works with."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from graphlemon_dagster.agent.exchange import Agent
@@ -8,6 +7,7 @@ from graphlemon_dagster.agent.library import Library
 from graphlemon_dagster.agent.registry import RoleRegistry
 from graphlemon_dagster.core.errors import Stopped
 from graphlemon_dagster.core.settings import Limits
+from graphlemon_dagster.core.wording import Say
 from graphlemon_dagster.store.journal import Journal
 from graphlemon_dagster.store.locks import Locks
 from graphlemon_dagster.store.store import Store
@@ -22,7 +22,7 @@ class StepContext:
     workspaces: Workspaces
     registry: RoleRegistry
     limits: Limits
-    log: Callable[[str], None]
+    log: Say
 
     @property
     def locks(self) -> Locks:

@@ -185,6 +185,7 @@ def test_a_renamed_test_is_no_regression_and_each_broken_one_is(world):
     world.settings(test_command="sh run", junit_report="junit.xml")
     world.git("merge", world.run_small().json()["branch"])
     world.git("mv", "t/a.sh", "t/renamed.sh")
+    world.git("mv", "t/old.sh", "t/still_failing.sh")
     world.git("commit", "-qm", "Rename")
     assert swept(world) == ("pass", None)
     for name in ("t/b.sh", "t/renamed.sh"):

@@ -12,10 +12,11 @@ from graphlemon_dagster.agent.claude.binary import claude_binary
 from graphlemon_dagster.agent.claude.provider import Provider
 from graphlemon_dagster.agent.claude.shell import BIN
 from graphlemon_dagster.agent.exchange import Request
-from graphlemon_dagster.agent.scripted.script import SCRIPTED_MODEL, Script, Use, answer
+from graphlemon_dagster.agent.scripted.script import Script, Use, answer
 from graphlemon_dagster.core.errors import NoSandbox
 from graphlemon_dagster.core.names import digest
 from graphlemon_dagster.core.settings import Sandbox
+from graphlemon_dagster.core.spending import SCRIPTED_MODEL
 from graphlemon_dagster.sandbox import jail
 from graphlemon_dagster.sandbox.confinement import Confinement, temp_root
 from graphlemon_dagster.store.home import Home

@@ -7,9 +7,6 @@ from dataclasses import dataclass, field
 
 from graphlemon_dagster.core.values import Json
 
-# No real API knows this name, so a call that reached one by mistake could spend nothing.
-SCRIPTED_MODEL = "scripted-model"
-
 
 @dataclass(frozen=True)
 class Use:

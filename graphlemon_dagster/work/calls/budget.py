@@ -9,24 +9,26 @@ from graphlemon_dagster.core.wording import usd
 from graphlemon_dagster.store.store import Store
 
 
-def next_share(store: Store, task: Task) -> float:
+def next_share(store: Store, task: Task, model: str) -> float:
     """What the next call may spend. Raises if that is nothing."""
     if (left := spending.budget_left(task)) < spending.SMALLEST_USEFUL_USD:
         raise Blocked(_spent(task))
+    share = spending.share(left, task.settings.max_parallel)
+    return share if model == spending.SCRIPTED_MODEL else min(share, _share_of_the_day(store))
+
+
+def _share_of_the_day(store: Store) -> float:
     today = datetime.combine(datetime.now(UTC), time(), UTC)
     operator = store.settings
-    left_today = operator.daily_budget_usd - store.spent_since(today.timestamp())
-    if left_today < spending.SMALLEST_USEFUL_USD:
+    left = operator.daily_budget_usd - store.spent_since(today.timestamp())
+    if left < spending.SMALLEST_USEFUL_USD:
         raise MustWait(
             "daily_budget",
             f"The daily budget of {usd(operator.daily_budget_usd)} is spent. The task goes on by "
             "itself at midnight UTC, or on `graphlemon resume` if you raise daily_budget_usd.",
             (today + timedelta(days=1)).timestamp(),
         )
-    return min(
-        spending.share(left, task.settings.max_parallel),
-        spending.share(left_today, operator.max_parallel),
-    )
+    return spending.share(left, operator.max_parallel)
 
 
 def _spent(task: Task) -> str:

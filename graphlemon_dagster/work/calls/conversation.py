@@ -141,7 +141,7 @@ class Conversation(Generic[A]):
         def reserve(task: Task) -> list[ev.Event]:
             if task.status != "running":
                 raise Stopped
-            share = next_share(step.store, task)
+            share = next_share(step.store, task, request.model)
             return [self._start.model_copy(update=own | {"reserved_usd": share})]
 
         return step.journal.update(reserve).all(ev.CallStarted)[-1]

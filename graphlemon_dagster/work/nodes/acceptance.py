@@ -14,17 +14,23 @@ from graphlemon_dagster.work.outputs import gate_report
 def check_commit(step: StepContext, task: Task, node: Node) -> NodeResult:
     commit = task.commit(INTEGRATE)
     report = run_gate(step.store, step.workspaces, task, commit, step.log)
-    checks = [check for check in report.checks if check.name != SET_UP or not check.passed]
-    passed = sum(check.passed for check in checks)
     return NodeResult(
         report.model_dump_json(),
-        summary=report.problem or f"{passed} of {len(checks)} checks pass",
+        summary=report.problem or _in_short(report),
         parent=commit,
         commit=commit,
         failing=bool(report.failures),
         warnings=gate_warnings(step.workspaces.clone, task, report),
         is_a_repeat=_fails_as_before(step.store, task, node, report),
     )
+
+
+def _in_short(report: GateReport) -> str:
+    checks = [check for check in report.checks if check.name != SET_UP or not check.passed]
+    passing = f"{sum(check.passed for check in checks)} of {len(checks)} checks pass"
+    if (faults := report.faults) and faults.planted:
+        return f"{passing}, and notice {faults.noticed} of {faults.planted} planted faults"
+    return passing
 
 
 def _fails_as_before(store: Store, task: Task, node: Node, report: GateReport) -> bool:
