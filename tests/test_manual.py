@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import tomllib
 from pathlib import Path
 
@@ -12,6 +13,7 @@ import typer
 import yaml
 
 from graphlemon_dagster.agent.registry import RoleRegistry
+from graphlemon_dagster.agent.scripted.script import answer
 from graphlemon_dagster.cli.main import app
 from graphlemon_dagster.core.graph import Plan
 from graphlemon_dagster.core.manifest import Manifest
@@ -21,6 +23,8 @@ from graphlemon_dagster.jobs.catalog import STATIC_JOBS
 from graphlemon_dagster.store.home import Home
 from graphlemon_dagster.work.nodes.mechanical import CHECKS
 from graphlemon_dagster.work.nodes.plan import vocabulary
+from tests.support import team
+from tests.support.github import github_for
 from tests.support.team import DOUBLE, node, work
 from tests.support.world import COMMAND, PROJECT
 
@@ -31,7 +35,10 @@ def blocks(path, language):
     return re.findall(rf"^```{language}\n(.*?)^```", path.read_text(), re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize("page", sorted(name for name, path in PAGES.items() if blocks(path, "sh")))
+WITH_COMMANDS = {name for name, path in PAGES.items() if blocks(path, "sh")}
+
+
+@pytest.mark.parametrize("page", sorted(WITH_COMMANDS - {"tutorial.md"}))
 def test_a_pages_commands_run(world, page):
     world.commit({"Makefile": "test:\n\tsh test.sh\n"})
     for text in blocks(PAGES[page], "yaml"):
@@ -41,6 +48,84 @@ def test_a_pages_commands_run(world, page):
     os.environ["PATH"] += f":{Path(COMMAND).parent}"
     outcome = world.finish(world.start("-ec", "".join(blocks(PAGES[page], "sh")), command="sh"))
     assert outcome.code == 0 and outcome.out, outcome
+
+
+def script_the_tutorial(script):
+    """The Coder gets it wrong once, and later answers a review."""
+    interface = "`sh double.sh N` prints twice N. `sh square.sh N` prints N times N."
+    script.on("plan", "plan_documents", team.plan(small=True, interface=interface))
+    attempts = {
+        "Add both scripts": f"{team.WRONG_DOUBLE}; {team.SQUARE}",
+        "Multiply in double.sh": DOUBLE,
+        "Add a usage comment": "echo '# Usage: sh double.sh N' >> double.sh",
+    }
+    replies = (answer({"content": "Done.", "summary": s}, step) for s, step in attempts.items())
+    script.on("work", "coder.impl", *replies)
+    held_out = {"content": team.HELD_OUT, "summary": "Check both scripts"}
+    script.on("work", "validator.script", answer(held_out))
+    diagnoses = ("double.sh adds where it should multiply.", "double.sh has no usage comment.")
+    team.jury(script, *(team.blame("coder.impl", detail=detail) for detail in diagnoses))
+    description = "Adds two scripts, which print twice their argument and its square."
+    messages = ("Add double.sh and square.sh", "Add a usage comment to double.sh")
+    verdicts = (team.passing_verdict(commit_message=m, description=description) for m in messages)
+    script.on("verdict", "*", *verdicts)
+
+
+def colleagues_part(world, github):
+    """What the tutorial says that other people do, each before one of the reader's commands."""
+
+    def squash():
+        world.colleague("trunk", f"git merge -q --squash origin/{world.branches()[0]}")
+
+    comment = ("colleague", "Please add a usage comment.")
+    return [
+        ("graphlemon send-back", lambda: github.comment("double.sh", 1, comment)),
+        ("graphlemon update", lambda: world.colleague("trunk", "echo Scripts. > README.md")),
+        ("graphlemon sweep", squash),
+        ("graphlemon sweep", lambda: world.colleague("trunk", team.WRONG_DOUBLE)),
+    ]
+
+
+def run_line(world, line):
+    """graphlemon runs in this process, which saves importing Dagster for each command."""
+    program, *args = shlex.split(line, comments=True)
+    if program == "graphlemon":
+        return world.cli(*args)
+    return world.finish(world.start("-ec", line, command="sh"))
+
+
+def comparable(text):
+    """Without what differs between runs: ids, hashes, costs, seconds, folders and column widths."""
+    text = re.sub(r"(add-double[\w-]*)|\b[0-9a-f]{7,40}\b|\d+\.\d+|(?<=\s)/\S+", "_", text)
+    return re.sub(r"http\S+", "_", " ".join(text.split()))
+
+
+def test_the_tutorial_runs_and_prints_what_it_shows(world):
+    world.commit({"Makefile": "test:\n\tsh test.sh\n"})
+    world.add_origin()
+    world.settings(timeouts={"planted_faults": 120})
+    script_the_tutorial(world.script)
+    steps = re.findall(
+        r"^```sh\n(.*?)^```\n(?:\n```text\n(.*?)^```)?",
+        PAGES["tutorial.md"].read_text(),
+        re.MULTILINE | re.DOTALL,
+    )
+    with github_for(world) as github:
+        others = colleagues_part(world, github)
+        for commands, shown in steps:
+            if others and commands.startswith(others[0][0]):
+                others.pop(0)[1]()
+            outcomes = [run_line(world, line) for line in commands.splitlines()]
+            assert {o.code for o in outcomes} == {1 if "regression" in shown else 0}, outcomes
+            printed = comparable(" ".join(f"{o.err} {o.out}" for o in outcomes))
+            lines = [line for line in map(comparable, shown.splitlines()) if line != "..."]
+            assert [line for line in lines if line not in printed] == [], printed
+    assert not others and len(github.pulls) == 1
+
+
+def test_the_glossary_is_in_alphabetical_order():
+    words = re.findall(r"^\| \[(.*?)\]", PAGES["glossary.md"].read_text(), re.MULTILINE)
+    assert words and words == sorted(words, key=str.lower)
 
 
 def test_its_settings_and_run_configs_are_valid_and_its_defaults_are_true():
@@ -118,11 +203,11 @@ def test_troubleshooting_quotes_reasons_that_exist():
 
 
 def test_the_examples_that_models_plan_from_are_valid_plans():
-    team = RoleRegistry(Home.current())
-    words = vocabulary(team, team.installed, TaskSettings(test_command="true"))
+    roles = RoleRegistry(Home.current())
+    words = vocabulary(roles, roles.installed, TaskSettings(test_command="true"))
     (example,) = blocks(PROJECT / "skills/design-dynamic-work-graph/SKILL.md", "json")
     plans = {"coder": json.loads(example)}
     for stage in ("planner", "validator"):
-        plans[stage] = {"nodes": [node(e.name) | e.node for e in team.role(stage).catalogue]}
+        plans[stage] = {"nodes": [node(e.name) | e.node for e in roles.role(stage).catalogue]}
     for stage, written in plans.items():
         assert isinstance(compile_plan(stage, Manifest(**written), [], words, by_hand=False), Plan)
