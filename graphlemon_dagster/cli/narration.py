@@ -1,24 +1,38 @@
 """Tells a journal's events in a line each."""
 
+from collections.abc import Sequence
+
 from graphlemon_dagster.core import events as ev
+from graphlemon_dagster.core.owner_reports import in_short
 from graphlemon_dagster.core.task import Task
 from graphlemon_dagster.core.wording import gist, headline
 from graphlemon_dagster.operations.branch_news import branch_news
-from graphlemon_dagster.work.branch.review_comments import in_short
 
 
 def node_news(task: Task, event: ev.Event) -> str | None:
-    """What a live graph shows by itself."""
+    """The line for a routine event. The live graph shows these by itself."""
     match event:
         case ev.AttemptStarted():
-            return f"{event.node}: started" + f", attempt {event.attempt}" * (event.attempt > 1)
+            return f"{event.node}: started" + " again" * (event.attempt > 1)
+        case ev.OutputStored(output=ev.Output(left_out=paths)) if paths:
+            return f"  Left out of {event.node}'s commit: {headline(', '.join(paths), 160)}"
         case ev.AttemptJudged(ok=True):
             output = task.attempts[event.node][event.attempt - 1].output
-            return (
-                f"{event.node}: settled. {headline(output.summary, 100) if output else ''}".rstrip()
-            )
+            state = "failed" if output and output.failing else "settled"
+            summary = headline(output.summary, 100) if output else ""
+            return f"{event.node}: {state}. {summary}".rstrip()
         case _:
             return None
+
+
+def send_back_news(
+    source: str, targets: str, feedback: Sequence[str], diagnosis: str | None
+) -> str:
+    """A person is shown their own words, and not what a juror made of them."""
+    if source == ev.PERSON:
+        return f"↺ Your feedback sends {targets} back: {gist(in_short(feedback[-1]))}"
+    said = diagnosis or "\n".join(feedback)
+    return f"↺ {source} sends {targets} back: {gist(said)}"
 
 
 def story_news(event: ev.Event) -> str | None:
@@ -29,17 +43,19 @@ def story_news(event: ev.Event) -> str | None:
         case ev.VoteCast():
             return f"  The {event.juror} juror blames {event.target} ({event.kind})."
         case ev.LoopBackTriggered():
-            why = gist(event.diagnosis or "\n".join(map(in_short, event.feedback)))
-            return f"↺ {event.source} sends {', '.join(event.targets)} back: {why}"
+            targets = ", ".join(event.targets)
+            return send_back_news(event.source, targets, event.feedback, event.diagnosis)
         case ev.SkillIterated():
             return f"✎ The Skill {event.skill} is repaired, on trial: {event.summary}"
         case ev.SkillRepairRefused():
             return f"  The Skill {event.skill} stays as it is: {event.reason}."
+        case ev.SkillTrialEnded(adopted=True):
+            see = "`graphlemon skills diff` shows it."
+            return f"✎ The repair of {event.skill} is adopted: {event.reason}. {see}"
         case ev.SkillTrialEnded():
-            fate = "adopted" if event.adopted else "dropped"
-            return f"✎ The repair of {event.skill} is {fate}: {event.reason}."
-        case ev.OutputStored(output=ev.Output(left_out=paths)) if paths:
-            return f"  Left out of {event.node}'s commit: {headline(', '.join(paths), 160)}"
+            return f"✎ The repair of {event.skill} is dropped: {event.reason}."
+        case ev.HeadsMerged(by_model=True):
+            return f"  The Coder resolved a merge conflict, in {event.commit[:12]}."
         case ev.TaskWaiting():
             return event.reason
         case _:

@@ -17,7 +17,7 @@ AsJson = Annotated[bool, Option("--json", help="Print one JSON document; progres
 TaskName = Annotated[str, Argument(metavar="TASK", help="A task's id, or its unique beginning.")]
 Repo = Annotated[Path, Option(metavar="PATH", help="The repository.")]
 OnlyRepo = Annotated[Path | None, Option(metavar="PATH", help="Only this repository's tasks.")]
-Detach = Annotated[bool, Option("--detach", help="Leave it to the sensors of `graphlemon up`.")]
+Detach = Annotated[bool, Option("--detach", help="Queue it for `graphlemon up`, and return.")]
 Note = Annotated[str | None, Option(metavar="TEXT", help="A note for the calls that follow.")]
 
 

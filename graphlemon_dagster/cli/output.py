@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
+from graphlemon_dagster.core.values import Json
 from graphlemon_dagster.core.wording import usd
 
 DONE, FAILED, BAD_INPUT, STOPPED = 0, 1, 2, 3
@@ -40,18 +41,11 @@ def exit_code(status: str) -> int:
     return {"done": DONE, "failed": FAILED, "cancelled": FAILED}.get(status, STOPPED)
 
 
-def describe(task: dict[str, Any]) -> str:
+def describe(task: Json) -> str:
     """Where a task stands, and what to do next."""
     lines = [f"{task['task']} is {task['status']}. It has cost {usd(task['cost_usd'])}."]
     if task["status"] == "done":
-        lines += [
-            f"\n  Branch     {task['branch']}, in {task['repo']}",
-            f"  The gate   {task['gate']}",
-            f"  Read it    graphlemon diff {task['task']}",
-            f"  Its story  graphlemon report {task['task']}",
-            f"  Take it    git merge {shlex.quote(task['branch'])}",
-            f"  Review     {task['pull_request'] or 'graphlemon pr ' + task['task']}",
-        ]
+        lines += ["", *(f"  {label:<9}{text}" for label, text in _next_steps(task).items())]
     elif task["reason"]:
         lines.append(task["reason"])
     if task["warnings"]:
@@ -59,3 +53,16 @@ def describe(task: dict[str, Any]) -> str:
     if task["status"] == "failed":
         lines.append(f"`graphlemon send-back {task['task']}` gives it another try.")
     return "\n".join(lines)
+
+
+def _next_steps(task: Json) -> dict[str, str]:
+    push = f"graphlemon pr {task['task']}"
+    behind = f" lacks the newest commit. Push it with: {push}" if task["unpushed"] else ""
+    return {
+        "Branch": f"{task['branch']}, in {task['repo']}",
+        "Checks": task["gate"],
+        "Diff": f"graphlemon diff {task['task']}",
+        "Report": f"graphlemon report {task['task']}",
+        "Merge": f"git merge {shlex.quote(task['branch'])}",
+        "Review": task["pull_request"] + behind if task["pull_request"] else push,
+    }

@@ -4,12 +4,13 @@ import re
 import time
 from pathlib import Path
 
+from graphlemon_dagster.cli.narration import send_back_news
 from graphlemon_dagster.cli.output import table
 from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core.errors import BadInput
 from graphlemon_dagster.core.usage import Tokens
 from graphlemon_dagster.core.values import Json
-from graphlemon_dagster.core.wording import gist, usd
+from graphlemon_dagster.core.wording import usd
 from graphlemon_dagster.store.journal import CorruptTask
 from graphlemon_dagster.store.store import Store
 
@@ -35,7 +36,7 @@ def as_it_stands(store: Store, facts: Json) -> Json:
         return facts | {"status": "blocked", "reason": str(error)}
     if locks.is_held("driver", name) or (run and locks.is_held("run", run.run_id)):
         return facts
-    reason = f"Nothing is driving it. Run `graphlemon resume {name}`, or `graphlemon up`."
+    reason = f"No process is running it. Run `graphlemon resume {name}`, or `graphlemon up`."
     return facts | {
         "status": "waiting",
         "reason": " ".join(filter(None, [facts["reason"], reason])),
@@ -82,8 +83,7 @@ def node_table(facts: Json) -> str:
 
 def loop_lines(facts: Json) -> str:
     return "\n".join(
-        f"↺ {loop['source']} sent {loop['target']} back: "
-        + gist(loop["diagnosis"] or "\n".join(loop["feedback"]))
+        send_back_news(loop["source"], loop["target"], loop["feedback"], loop["diagnosis"])
         for loop in facts["loops"]
     )
 

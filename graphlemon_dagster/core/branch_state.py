@@ -73,8 +73,27 @@ def standing_verdict(task: Task) -> ev.Output | None:
         or any(merge.by_model and merge.seq > at for merge in task.all(ev.HeadsMerged))
         or any(taken.by_hand and taken.seq > at for taken in task.all(ev.CommitsTakenUp))
     )
+    return None if has_changed else delivered_verdict(task)
+
+
+def delivered_verdict(task: Task) -> ev.Output | None:
+    """The verdict that the last delivery was made on."""
+    at = max((stored.seq for stored in deliveries(task)), default=0)
     verdicts = [stored for stored in task.outputs_stored(FINAL_VERDICT) if stored.seq < at]
-    return None if has_changed or not verdicts else verdicts[-1].output
+    return verdicts[-1].output if verdicts else None
+
+
+def resolved_with_people(task: Task) -> list[str]:
+    """The merge commits in which a model resolved a conflict with the base, or people's work."""
+    theirs = {c for taken in task.all(ev.CommitsTakenUp) for c in (taken.base, *taken.heads)}
+    merges = (merge for merge in task.all(ev.HeadsMerged) if merge.by_model)
+    return [merge.commit for merge in merges if merge.heads[-1] in theirs]
+
+
+def has_unpushed_delivery(task: Task) -> bool:
+    """Whether the task has been pushed before, and has delivered another commit since."""
+    pushed = task.last(ev.BranchPushed)
+    return bool(pushed and pushed.commit != task.commit(DELIVER))
 
 
 def pull_request(task: Task) -> str | None:

@@ -105,7 +105,7 @@ def _dead_end(task: Task, rejection: Rejection) -> str | None:
     if rejection.ruling and rejection.ruling.kind == "environment":
         return (
             f"The jury blames the environment, not the work: {rejection.ruling.diagnosis}\n"
-            f"Mend that, then run `graphlemon resume {task.id}`."
+            f"Fix that, then run `graphlemon resume {task.id}`."
         )
     if rejection.targets or (
         rejection.targets is None and candidates(task, failed_node(rejection))

@@ -136,7 +136,7 @@ def _stalled(task: Task) -> ev.TaskBlocked | None:
     return ev.TaskBlocked(
         reason=f"{idle} runs in a row ended with no progress. The last: "
         f"{ended.error or 'no error was recorded.'}\n"
-        f"Mend the cause, then run `graphlemon resume {task.id}`."
+        f"Fix the cause, then run `graphlemon resume {task.id}`."
     )
 
 

@@ -8,9 +8,8 @@ from urllib.parse import unquote
 
 MASK = "[secret]"
 SHORTEST_VALUE = 12
-# A URL's password that is shorter, or a plain word such as `postgres`, is known only
-# by its place in a URL.
-SHORTEST_BARE_PASSWORD = 8
+# A value this short counts only if it is no plain word, such as `postgres`, and no plain number.
+SHORTEST_MIXED_VALUE = 8
 
 # KEY=value, key: value and "key": "value", as in dotenv, INI, TOML, YAML and JSON files.
 _SETTING = re.compile(
@@ -18,10 +17,13 @@ _SETTING = re.compile(
     r"""(?=(?P<quote>["'`])(?P<quoted>(?:\\.|[^\\\n])*?)(?P=quote)|(?P<bare>[^\n]{1,4096}))"""
 )
 _SECRET_WORD = re.compile(
-    r"\w*(?<!mon)keys?|\w*(tokens?|secret\w*|passw(or)?ds?)|pass(phrase)?|credentials?"
+    r"\w*(?<!mon)keys?|\w*(tokens?|secret\w*|passw(or)?ds?)|pass(phrase)?|pwd|credentials?"
 )
 # TOKEN_URL and KEY_FILE say where a secret is.
 _PLACES = ("url", "uri", "endpoint", "host", "file", "path", "dir")
+# A variable's name may not say that it is secret, but a long run of letters and digits does.
+_VARIABLE = re.compile(r"[A-Z][A-Z0-9_]*")
+_RANDOM = re.compile(r"(?<![A-Za-z0-9])(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z0-9]{20,}")
 _URL_PASSWORD = re.compile(r"://[^\s:/@]*:([^\s/]{1,1000})@")
 _PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(.*?)(?:-----|\Z)", re.DOTALL)
 
@@ -55,12 +57,20 @@ def secrets_in(text: str) -> set[str]:
 
 def _values(text: str) -> Iterator[str]:
     for found in _SETTING.finditer(text):
-        if _names_a_secret(found["key"]):
-            # A comment or another command may follow a value that has no quotes.
-            bare = re.split(r"\s#|;\s", found["bare"] or "")[0].strip()
-            value = found["quoted"] if found["quote"] else bare
-            if len(value) >= SHORTEST_VALUE and not re.match(r"""["'`]?-----BEGIN""", value):
-                yield value
+        # A comment or another command may follow a value that has no quotes.
+        bare = re.split(r"\s#|;\s", found["bare"] or "")[0].strip()
+        value = found["quoted"] if found["quote"] else bare
+        if re.match(r"""["'`]?-----BEGIN""", value):
+            continue
+        if _names_a_secret(found["key"]) and _is_distinctive(value):
+            yield value
+        elif _VARIABLE.fullmatch(found["key"]):
+            yield from _RANDOM.findall(value)
+
+
+def _is_distinctive(value: str) -> bool:
+    is_plain = re.fullmatch(r"[A-Za-z_]+|\d+", value)
+    return len(value) >= (SHORTEST_VALUE if is_plain else SHORTEST_MIXED_VALUE)
 
 
 def _names_a_secret(key: str) -> bool:
@@ -71,7 +81,8 @@ def _names_a_secret(key: str) -> bool:
 
 def _passwords(text: str) -> Iterator[str]:
     for password in _URL_PASSWORD.findall(text):
-        if len(password) < (SHORTEST_VALUE if password.isalpha() else SHORTEST_BARE_PASSWORD):
+        if not _is_distinctive(password):
+            # It would be mistaken for other text, so it is known only by its place in a URL.
             yield f":{password}@"
         else:
             yield from filter(str.isprintable, (password, unquote(password)))

@@ -63,4 +63,8 @@ def gist(text: str, width: int = 240) -> str:
         if (at := next((n for n, line in enumerate(lines) if n and telling.search(line)), 0)) > 0:
             return headline(" ".join([headline(lines[0], 60), *lines[at : at + 3]]), width)
     words = " ".join(text.split())
-    return words if len(words) <= width else f"{words[:100]} … {words[110 - width :]}"
+    if len(words) <= width:
+        return words
+    start, end = words[: width // 2], words[3 - width // 2 :]
+    # The words that the cuts have split are left out, unless there is no space to cut at.
+    return f"{start.rpartition(' ')[0] or start} … {end.partition(' ')[2] or end}"

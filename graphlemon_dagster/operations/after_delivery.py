@@ -6,6 +6,7 @@ from graphlemon_dagster.core.errors import BadInput
 from graphlemon_dagster.core.graph import DELIVER
 from graphlemon_dagster.core.owner_reports import own_words
 from graphlemon_dagster.core.task import Task
+from graphlemon_dagster.core.wording import some
 from graphlemon_dagster.operations.decisions import going_on, steer
 from graphlemon_dagster.operations.texts import usable_text
 from graphlemon_dagster.store.journal import Journal
@@ -88,13 +89,10 @@ def review_of(store: Store, task: Task) -> str:
     review = Review(github, PullRequest.at(opened["url"]))
     if not (feedback := review.feedback(heard="\n".join(own_words(task)))):
         others = sorted(login for login, can_write in review.can_write.items() if not can_write)
+        ignored = f" Comments by {some(others)} are ignored: they have no write access."
         raise BadInput(
             f"{opened['url']} has no new unresolved comment, and no new failed check."
-            + (
-                f" {', '.join(others)} cannot write to the repository, and so is not heard."
-                if others
-                else ""
-            )
+            + (ignored if others else "")
         )
     return feedback
 

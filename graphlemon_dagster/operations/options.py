@@ -60,13 +60,13 @@ class Launch(TermOptions):
     goal: str | None = option(None, "What you want, in your own words.", "GOAL")
     goal_file: Path | None = option(None, "Read the goal from a file; - is stdin.", "FILE")
     repo: Path = option(Path(), "The path of the git repository.", "PATH")
-    base: str = option("HEAD", "Where to start; origin/main is fetched.", "REF")
-    quick: bool = option(False, "No documents, no review, and one plan call.")
+    base: str = option("HEAD", "The commit to start from. A remote branch is fetched first.", "REF")
+    quick: bool = option(False, "Skip the requirements, the design and their review.")
     plan: Path | None = option(None, "Your own plan, in JSON or YAML.", "FILE")
     after: str | None = option(None, "Wait for that task, and start from its commit.", "TASK")
     branch: str | None = option(None, "The branch to deliver on.", "NAME")
     pr: bool = option(False, "When it is done, push it and open a pull request.")
-    draft: bool = option(False, "The same, and the pull request is a draft.")
+    draft: bool = option(False, "Open a draft pull request when it is done.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,19 +74,19 @@ class Resumption(TermOptions):
     extra_loops: int = option(0, "Raise every loop limit by this much.", "N")
     note: str | None = option(None, "A note for the calls that follow.", "TEXT")
     goal: str | None = option(None, "A corrected goal. What read the old one is redone.", "TEXT")
-    from_ref: str | None = option(None, "Go on from your own commits there.", "REF", "--from")
+    from_ref: str | None = option(None, "Continue from your own commits.", "REF", "--from")
 
 
 @dataclass(frozen=True, kw_only=True)
 class SendingBack:
     feedback: str | None = option(None, "What is wrong.", "TEXT")
     node: str | None = option(None, "The node at fault. Without it, a jury finds one.", "NODE")
-    from_pr: bool = option(False, "Take its pull request's review, and push the answer.")
+    from_pr: bool = option(False, "Use the review and failed CI as feedback, and push the fix.")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Updating:
-    onto: str | None = option(None, "By default, the head of its base branch.", "REF")
+    onto: str | None = option(None, "What to merge in. By default, the base branch.", "REF")
 
 
 @dataclass(frozen=True, kw_only=True)

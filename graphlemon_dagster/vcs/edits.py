@@ -75,17 +75,19 @@ class Edits:
     def collect(self) -> Collected:
         record = self.record
         assert record, "the worktree was not opened for work"
-        modified, added, litter = self._changes(record)
+        modified, added, littering = self._changes(record)
+        litter = self._litter(record)
         changed = [*modified, *added]
         by_set_up = self._still([path for path in changed if path in record.set_up], record.set_up)
         self._worktree.stage([path for path in changed if path not in by_set_up])
         ignored = self._newly_ignored(record)
         dropped = {
             *(ignored - {*record.ignored}),
+            *self._written(filter(litter.may_be_work, littering)),
             *self._submodule_edits(record.submodules),
             *(record.copied.keys() - self._still(record.copied, record.copied)),
         }
-        left_out = dropped | ignored | by_set_up | litter
+        left_out = dropped | ignored | by_set_up | {*filter(None, map(litter.around, littering))}
         names = (tuple(sorted(map(printable, paths))) for paths in (left_out, dropped))
         return Collected(self._worktree.git("write-tree"), *names)
 
@@ -104,27 +106,34 @@ class Edits:
     def _still(self, paths: Iterable[str], states: Mapping[str, str]) -> set[str]:
         return {path for path, state in self._states(paths).items() if state == states[path]}
 
-    def _changes(self, record: WorkRecord) -> tuple[list[str], list[str], set[str]]:
-        """The changed tracked files, the new files, and the pieces of litter."""
-        root, (modified, new) = self._worktree.path, self._worktree.changes()
-        litter, pieces, added = Litter(root, (*record.litter, *record.copied)), set(), []
+    def _changes(self, record: WorkRecord) -> tuple[list[str], list[str], list[str]]:
+        """The changed tracked files, the new files that are work, and those that are litter."""
+        modified, new = self._worktree.changes()
+        litter, littering, added = self._litter(record), [], []
         for path in new:
-            if piece := litter.around(path):
-                pieces.add(piece)
+            if litter.around(path):
+                littering.append(path)
             elif path.endswith("/"):
                 # A repository that the agent made. Its files are work; its history is not.
-                (root / path / ".git").rename(self._worktree.folder / f"nested-{digest(path)}")
+                nested = self._worktree.path / path / ".git"
+                nested.rename(self._worktree.folder / f"nested-{digest(path)}")
                 return self._changes(record)
             else:
                 added.append(path)
-        return modified, added, pieces
+        return modified, added, littering
+
+    def _litter(self, record: WorkRecord) -> Litter:
+        return Litter(self._worktree.path, (*record.litter, *record.copied))
 
     def _newly_ignored(self, record: WorkRecord) -> set[str]:
         """A new source file that .gitignore happens to match would otherwise vanish unremarked."""
-        root, began = self._worktree.path, self._file.stat().st_mtime_ns
-        litter = Litter(root, (*record.litter, *record.copied))
-        unexplained = (path for path in self._worktree.ignored() if not litter.around(path))
-        return {path for path in unexplained if (root / path).lstat().st_ctime_ns > began}
+        litter = self._litter(record)
+        return self._written(path for path in self._worktree.ignored() if not litter.around(path))
+
+    def _written(self, paths: Iterable[str]) -> set[str]:
+        """Those of the paths that were written after the work began."""
+        began = self._file.stat().st_mtime_ns
+        return {path for path in paths if (self._worktree.path / path).lstat().st_ctime_ns > began}
 
     def _submodule_edits(self, submodules: Collection[str]) -> set[str]:
         listing = ("ls-files", "-z", "--modified", "--others", "--exclude-standard", "--directory")

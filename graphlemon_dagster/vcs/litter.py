@@ -1,6 +1,7 @@
 """Tells an agent's work from what its tools left lying around."""
 
 from collections.abc import Collection
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 _CACHES = frozenset(
@@ -16,6 +17,7 @@ class Litter:
     def __init__(self, tree: Path, known: Collection[str]) -> None:
         """`known` holds paths that are litter in this project. A folder's ends in a slash."""
         self._tree, self._known = tree, {path.rstrip("/") for path in known}
+        self._files = [path for path in known if not path.endswith("/")]
         self._verdicts: dict[PurePosixPath, bool] = {}
 
     def around(self, untracked: str) -> str | None:
@@ -25,6 +27,19 @@ class Litter:
             if self._is_litter(folder):
                 return f"{folder}/"
         return untracked if self._is_litter(path) else None
+
+    def may_be_work(self, untracked: str) -> bool:
+        """Whether the path is in a generated folder, but is not generated on the base."""
+        folder = self.around(untracked) or ""
+        return folder in self._listed_folders and not self._of_files_alone.around(untracked)
+
+    @cached_property
+    def _listed_folders(self) -> set[str]:
+        return {f"{folder}/" for path in self._files for folder in PurePosixPath(path).parents}
+
+    @cached_property
+    def _of_files_alone(self) -> "Litter":
+        return Litter(self._tree, self._files)
 
     def _is_litter(self, path: PurePosixPath) -> bool:
         if path not in self._verdicts:

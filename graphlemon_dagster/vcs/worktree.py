@@ -12,7 +12,7 @@ from graphlemon_dagster.vcs.folders import file_state, new_files_removed, remove
 from graphlemon_dagster.vcs.git import Git, printable
 from graphlemon_dagster.vcs.own_repository import make_own_repository, own_repository_restored
 
-MANY_FILES = 4
+MANY_FILES, MOST_FILES_LISTED = 4, 1000
 MOST_DIFFS, MOST_DIFF_CHARACTERS = 20, 12_000
 # It says that the worktree holds work which must be kept.
 RECORD_FILE = "ledger.json"
@@ -80,14 +80,21 @@ class Worktree:
         )
 
     def untracked(self) -> list[str]:
-        """Paths that git neither tracks nor ignores. A folder with many files stands for them."""
+        """The paths that git neither tracks nor ignores.
+
+        A new folder with several files is listed itself, since their names may differ in each run.
+        Its files are listed too, unless there are very many.
+        """
         listing = ("ls-files", "-z", "--others", "--exclude-standard")
-        files = self.git.paths(*listing)
-        for folder in self.git.paths(*listing, "--directory", "--no-empty-directory"):
-            outside = [file for file in files if not file.startswith(folder)]
-            if folder.endswith("/") and len(files) - len(outside) >= MANY_FILES:
-                files = [*outside, folder]
-        return list(map(printable, files))
+        paths = self.git.paths(*listing)
+        folders = self.git.paths(*listing, "--directory", "--no-empty-directory")
+        for folder in (entry for entry in folders if entry.endswith("/")):
+            inside = {path for path in paths if path.startswith(folder)}
+            if len(inside) > MOST_FILES_LISTED:
+                paths = [path for path in paths if path not in inside]
+            if len(inside) >= MANY_FILES:
+                paths.append(folder)
+        return list(map(printable, paths))
 
     def ignored(self) -> list[str]:
         """Paths that git ignores. A folder stands for all that is in it."""

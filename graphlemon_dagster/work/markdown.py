@@ -26,6 +26,12 @@ def with_code(text: object) -> str:
     return "".join(part if n % 2 else _escaped(part) for n, part in enumerate(parts))
 
 
+def code(text: object) -> str:
+    """For a name or a command, within a line or a table's cell."""
+    line = " ".join(str(text).split())
+    return plain(line) if re.search(r"[`|]|^$", line) else f"`{line}`"
+
+
 def prose(text: str) -> str:
     """Paragraphs and lists stay as they are, with each line as `with_code` has it."""
     return "\n".join(map(with_code, text.strip().split("\n")))

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core.graph import ACCEPTANCE, FINAL_VERDICT, Node
 from graphlemon_dagster.core.names import NodeId
-from graphlemon_dagster.core.reports import GateReport
+from graphlemon_dagster.core.reports import OWN_CHECK, TEST_COMMAND, GateReport
 from graphlemon_dagster.core.skill_edits import skill_diff
 from graphlemon_dagster.core.task import Task
+from graphlemon_dagster.core.wording import headline
 from graphlemon_dagster.store.store import Store
 from graphlemon_dagster.vcs.clone import Clone
 from graphlemon_dagster.work.answers import Verdict
@@ -19,12 +20,15 @@ _TEMPLATES = Templates("graphlemon_dagster.work")
 def content(store: Store, task: Task, node: NodeId, scrub: Callable[[str], str] = str) -> str:
     """A node's last output, as a person or a model reads it."""
     if node == ACCEPTANCE:
-        return describe_gate(gate_report(store, task), scrub)
+        return describe_gate(task, gate_report(store, task), scrub)
     return store.text(task.output(node).content)
 
 
-def describe_gate(report: GateReport, scrub: Callable[[str], str] = str) -> str:
-    return _TEMPLATES.render("test_report", report=report, scrub=scrub)
+def describe_gate(task: Task, report: GateReport, scrub: Callable[[str], str] = str) -> str:
+    given = task.settings
+    commands = {TEST_COMMAND: given.test_command, OWN_CHECK: task.terms.check, **given.checks}
+    short = {name: headline(scrub(text), 60) for name, text in commands.items() if text}
+    return _TEMPLATES.render("test_report", report=report, commands=short, scrub=scrub)
 
 
 def gate_report(store: Store, task: Task) -> GateReport:

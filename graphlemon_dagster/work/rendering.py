@@ -7,7 +7,9 @@ from functools import cached_property
 from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
 
-from graphlemon_dagster.work.markdown import fenced, plain, prose, with_code
+from graphlemon_dagster.work.markdown import code, fenced, plain, prose, with_code
+
+_ESCAPES = (plain, code, fenced, with_code, prose)
 
 
 class Templates:
@@ -30,7 +32,7 @@ class Templates:
         )
         # Jinja's own `tojson` escapes for HTML, which a model would have to read through.
         environment.filters |= {
-            **{escape.__name__: _scrubbing(escape) for escape in (plain, fenced, with_code, prose)},
+            **{escape.__name__: _scrubbing(escape) for escape in _ESCAPES},
             "tojson": _json,
         }
         return environment

@@ -49,6 +49,24 @@ def test_other_values_are_not_secrets(line):
     assert secrets_in(line) == set()
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "SENTRY_DSN=https://{}@errors.example.invalid/1",
+        "SLACK_WEBHOOK_URL=https://hooks.example.invalid/services/T1/B2/{}",
+        "STRIPE_SK='sk_live_{}'",
+    ],
+)
+def test_a_random_value_is_a_secret_whatever_its_variable_is_called(line):
+    assert secrets_in(line.format("a1B2" * 6)) == {"a1B2" * 6}
+
+
+def test_a_short_value_is_a_secret_unless_it_is_a_plain_word_or_number():
+    assert secrets_in("DB_PASSWORD=hunter2!x\nA_PASSWORD=postgres\nMAX_TOKENS=10000000") == {
+        "hunter2!x"
+    }
+
+
 def test_a_short_password_is_known_only_within_a_url():
     secrets = Secrets(
         dict.fromkeys(secrets_in("A=pg://me:password@db/x\nB=pg://me:long%21enough@db"), "")

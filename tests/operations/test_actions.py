@@ -86,7 +86,7 @@ def test_a_loop_limit_that_can_match_nothing_is_told_of(world):
 @pytest.mark.parametrize(
     ("message", "reworded"),
     [
-        ("Mend that, then run `graphlemon resume a-1`.", "Mend that, then press Resume."),
+        ("Fix that, then run `graphlemon resume a-1`.", "Fix that, then press Resume."),
         (
             "Run `graphlemon resume a-1` to try it again, or `graphlemon send-back a-1 --node NODE "
             "--feedback TEXT`.",

@@ -297,3 +297,10 @@ def test_a_worktree_that_a_crash_left_half_removed_can_be_made_again(world):
     (worktree.mark / "logs").mkdir(parents=True)
     worktree.create(commit, [clone.path / "objects"])
     assert world.git("rev-parse", "HEAD", cwd=worktree.path) == commit
+
+
+def test_work_in_a_folder_that_the_tests_also_fill_is_not_dropped_in_silence(world):
+    tests = "mkdir -p data/__pycache__; cd data; touch a b c d __pycache__/$$"
+    world.script.on("work", "coder.double", work(DOUBLE, f"({tests})", "touch data/schema.json"))
+    (warning,) = world.run_small("--test-command", tests).json()["warnings"]
+    assert warning == "Changes by coder.double are not in the commit: data/schema.json."

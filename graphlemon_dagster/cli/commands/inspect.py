@@ -48,5 +48,5 @@ def check(
     report = inspection.check(store, found, ref, say)
     passed = not (report.failures or report.hides_change)
     facts = {"task": found.id, "passed": passed, **report.model_dump(mode="json")}
-    emit(as_json, facts, describe_gate(report))
+    emit(as_json, facts, describe_gate(found, report))
     raise Exit(DONE if passed else FAILED)

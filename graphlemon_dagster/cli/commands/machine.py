@@ -16,6 +16,11 @@ if TYPE_CHECKING:
 
 app = Typer()
 
+_WHAT_IT_LACKS = (
+    "A task runs only the commands in that file. If your CI runs more, such as a type checker or "
+    "a build of the docs, add those under [checks]. Commit the file to share it."
+)
+
 
 @app.command()
 def init(
@@ -46,7 +51,7 @@ def init(
     if done.problem:
         lines += [done.problem, "Edit the file, and run `graphlemon init` again to try it."]
     else:
-        lines.append('The commands work. Next: graphlemon run "YOUR GOAL"')
+        lines += [_WHAT_IT_LACKS, 'The commands work. Next: graphlemon run "YOUR GOAL"']
     emit(as_json, asdict(done) | {"file": str(done.file)}, "\n".join(lines))
     raise Exit(BAD_INPUT if done.problem else DONE)
 

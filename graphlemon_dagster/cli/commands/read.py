@@ -73,13 +73,13 @@ def logs(
 
 @app.command()
 def report(task: opt.TaskName, as_json: opt.AsJson = False) -> None:
-    """Retell a task as Markdown, fit for a pull request."""
+    """Print a task's report, as Markdown."""
     from graphlemon_dagster.store.store import open_store
-    from graphlemon_dagster.work.branch.report import report as retell
+    from graphlemon_dagster.work.branch.report import report as report_of
 
     store = open_store()
     found = store.find(task).read()
-    markdown = retell(store, found)
+    markdown = report_of(store, found)
     emit(as_json, {"task": found.id, "markdown": markdown}, markdown)
 
 
@@ -91,7 +91,7 @@ def stats(
     ] = None,
     as_json: opt.AsJson = False,
 ) -> None:
-    """Show whether blame and repairs work, and what they cost."""
+    """Count send-backs, Skill repairs and costs."""
     from graphlemon_dagster.cli.views import moment_of, project_of, stats_text
     from graphlemon_dagster.core.stats import stats as figures_of
     from graphlemon_dagster.store.store import open_store

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core import jury
+from graphlemon_dagster.core.owner_reports import in_short
 from graphlemon_dagster.core.task import Task
 from graphlemon_dagster.store.store import Store
-from graphlemon_dagster.work.branch.review_comments import in_short
 from graphlemon_dagster.work.outputs import repair_diff
 
 StateOf = Callable[[ev.SkillIterated], str]

@@ -5,6 +5,7 @@ from functools import partial
 
 from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core import spending, summary
+from graphlemon_dagster.core.branch_state import resolved_with_people
 from graphlemon_dagster.core.commit_message import lines_without_orders, owners_orders
 from graphlemon_dagster.core.graph import ACCEPTANCE, DELIVER, INTEGRATE
 from graphlemon_dagster.core.task import Task
@@ -47,6 +48,7 @@ def report(store: Store, task: Task, *, for_a_pull_request: bool = False) -> str
         diffstat=_diffstat(store, task),
         checks=content(store, task, ACCEPTANCE, scrub) if task.last_output(ACCEPTANCE) else None,
         checks_are_current=ACCEPTANCE in task.freshness.settled,
+        resolved_merges=resolved_with_people(task),
         by_role=by_role,
         whole=whole,
         mermaid=_mermaid(task),

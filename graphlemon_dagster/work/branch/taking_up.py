@@ -136,9 +136,9 @@ class _Search:
         ours = (f"--glob=refs/graphlemon/{task.id}/{kind}/*" for kind in ("exports", "merges"))
         known = (base, *state.heads(task), *task.commits_of(DELIVER), *ours)
         if added := int(self.clone.git("rev-list", "--count", *heads, "--not", *known)):
-            self.news.append(f"Took up {counted(added, 'commit')} that people added.")
+            self.news.append(f"Included {counted(added, 'commit')} that people added.")
         if self.by_hand:
-            self.news.append("Your work stands for the Coder's, and goes to the gate as it is.")
+            self.news.append("Your commits replace the Coder's work, and are checked as they are.")
 
     def _set_aside(self) -> tuple[str, ...]:
         """The Coder's work may have gone on since the export, or be on a second branch."""

@@ -25,7 +25,8 @@ class Input:
 class Past:
     last_output: str | None
     rejections: list[str]
-    left_out: tuple[str, ...]
+    # The node's own changes that were left out of its last commit.
+    dropped: tuple[str, ...]
 
 
 def given_to(task: Task, node: Node) -> list[Node]:
@@ -40,11 +41,13 @@ def past_of(store: Store, task: Task, node: Node) -> Past:
     loops = loops_to(task, node.id)
     if not node.traits.is_validators:  # documents and plans reach the Coder too
         loops = [_censored(store, task, loop) for loop in loops]
+    delivered_at = task.last_seq(ev.TaskDone)
     rejections = [
-        render_prompt("rejection", sent=loop, number=n) for n, loop in enumerate(loops, 1)
+        render_prompt("rejection", sent=loop, number=number, was_met=loop.seq < delivered_at)
+        for number, loop in enumerate(loops, 1)
     ]
     if last := task.last_output(node.id):
-        return Past(store.text(last.content), rejections, last.left_out)
+        return Past(store.text(last.content), rejections, last.dropped)
     return Past(None, rejections, ())
 
 

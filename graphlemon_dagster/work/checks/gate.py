@@ -39,7 +39,7 @@ def run_gate(store: Store, workspaces: Workspaces, task: Task, commit: str, log:
     with Runner("gate", log) as runner:
         found = reports_on(runner, subject, checks, standard, _failed_before(store, task, commit))
         # Each further step costs runs, and matters only to a gate that has passed so far.
-        report = report.model_copy(update={"checks": tuple(found.values())})
+        report = _with_bases(report, found, on_base, on_first=on_base)
         if report.failures:
             return report
         report = _with_bases(report, found, on_base, first.results(checks))
@@ -77,7 +77,7 @@ def _with_bases(
     """The task's own checks run only on its first base, where they must fail."""
 
     def results(check: Check) -> dict[str, Result | None]:
-        first = on_first[check]
+        first = on_first.get(check)
         now = on_base.get(check, first)
         return {"on_base": now, "on_first_base": None if first == now else first}
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from graphlemon_dagster.core.graph import Plan
 from graphlemon_dagster.core.reports import TEST_COMMAND, GateReport
 from graphlemon_dagster.core.task import Task
 from graphlemon_dagster.core.task_warnings import flake_warning
@@ -18,11 +19,26 @@ _LOCK_FILE = re.compile(r"[.-]lock\b|(^|/)(go\.sum|npm-shrinkwrap\.json)$")
 
 
 def gate_warnings(clone: Clone, task: Task, report: GateReport) -> tuple[str, ...]:
-    return (*_of_the_runs(report), *_edited_checks(clone, task, report.commit))
+    return (
+        *_unproven(task, report),
+        *_of_the_runs(report),
+        *_edited_checks(clone, task, report.commit),
+    )
+
+
+def _unproven(task: Task, report: GateReport) -> Iterator[str]:
+    """A person who has declared a refactoring knows this already."""
+    by_hand = task.launch.plans.get("validator", Plan())
+    is_the_owners_word = task.terms.behaviour_preserving or by_hand.behaviour_preserving
+    is_shown = any(check.shows_change for check in report.checks)
+    if report.behaviour_preserving and not (is_the_owners_word or is_shown or report.failures):
+        yield "No check fails without the change, which the Validator has declared a refactoring."
 
 
 def _of_the_runs(report: GateReport) -> Iterator[str]:
     for check in report.checks:
+        if check.excused:
+            yield f"These tests fail, as they do on the base: {some(check.excused, 10)}."
         if check.flaky:
             yield flake_warning(check.name, "on the change")
         base_diffs = check.on_base.rewritten if check.on_base else None

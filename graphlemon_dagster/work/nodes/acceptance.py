@@ -3,6 +3,7 @@
 from graphlemon_dagster.core.graph import INTEGRATE, Node
 from graphlemon_dagster.core.reports import SET_UP, GateReport
 from graphlemon_dagster.core.task import Task
+from graphlemon_dagster.core.wording import some
 from graphlemon_dagster.store.store import Store
 from graphlemon_dagster.work.checks.gate import run_gate
 from graphlemon_dagster.work.checks.gate_warnings import gate_warnings
@@ -28,6 +29,8 @@ def check_commit(step: StepContext, task: Task, node: Node) -> NodeResult:
 def _in_short(report: GateReport) -> str:
     checks = [check for check in report.checks if check.name != SET_UP or not check.passed]
     passing = f"{sum(check.passed for check in checks)} of {len(checks)} checks pass"
+    if failing := [check.name for check in checks if not check.passed]:
+        return f"{passing}, but not: {some(failing)}"
     if (faults := report.faults) and faults.planted:
         return f"{passing}, and notice {faults.noticed} of {faults.planted} planted faults"
     return passing

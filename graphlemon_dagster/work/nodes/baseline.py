@@ -41,9 +41,9 @@ def _objection(task: Task, check: Check, result: Result) -> str | None:
     return (
         f"The tests fail before any change: test_command {result.ending} on the base commit. "
         f"{cause}\n{result.tail}\n"
-        "Nothing was spent. The ways on: `graphlemon init` finds and tries commands; "
+        "Nothing was spent. Your options: `graphlemon init` finds and tries commands; "
         "a narrower `--test-command`; junit_report in graphlemon.toml, which excuses the tests "
-        "that already fail; or `--fix-failing`, if mending them is the goal."
+        "that already fail; or `--fix-failing`, if fixing them is the goal."
     )
 
 

@@ -3,7 +3,12 @@
 import re
 
 from graphlemon_dagster.core import events as ev
-from graphlemon_dagster.core.branch_state import deliveries, standing_verdict
+from graphlemon_dagster.core.branch_state import (
+    delivered_verdict,
+    deliveries,
+    resolved_with_people,
+    standing_verdict,
+)
 from graphlemon_dagster.core.graph import INTEGRATE, Node
 from graphlemon_dagster.core.loops import may_send_back
 from graphlemon_dagster.core.names import NodeId
@@ -11,6 +16,7 @@ from graphlemon_dagster.core.owner_reports import own_words
 from graphlemon_dagster.core.reports import GateReport, OldTests
 from graphlemon_dagster.core.settings import Limits
 from graphlemon_dagster.core.task import Task
+from graphlemon_dagster.core.wording import excerpt
 from graphlemon_dagster.vcs.git import printable
 from graphlemon_dagster.work.answers import Verdict
 from graphlemon_dagster.work.calls.asking import ask_at
@@ -21,6 +27,7 @@ from graphlemon_dagster.work.outputs import content, gate_report
 
 VERDICT_SKILL = "final-verdict"
 MESSAGES_SHOWN = 8
+MOST_ACCOUNT_CHARACTERS = 2000
 HIDDEN_CHANGE = (
     "The checks do not show the change: each passes on the base commit too, or fails there only by "
     "chance or at its deadline. At least one must fail without the change. If the goal changes no "
@@ -61,9 +68,17 @@ def _shown(step: StepContext, task: Task, report: GateReport) -> dict[str, objec
     clone, start = step.workspaces.clone, task.output(INTEGRATE).parent or task.base
     log = clone.git("log", "--no-merges", f"-{MESSAGES_SHOWN}", "--format=%B%x00", task.base)
     is_a_follow_up = deliveries(task) and start != report.commit
+    coders = (node for node in task.graph.planned("coder") if node.traits.calls_model)
+    given = delivered_verdict(task)
     return {
         "reports": own_words(task),
         "old_tests": report.old_tests,
+        "accounts": {
+            node.id: excerpt(content(step.store, task, node.id), MOST_ACCOUNT_CHARACTERS)
+            for node in coders
+        },
+        "delivered": given and Verdict.model_validate_json(step.store.text(given.content)),
+        "resolved_merges": resolved_with_people(task),
         "messages": [printable(message).strip()[:600] for message in log.split("\0")[:-1]],
         "new_commit": clone.diff(start, report.commit) if is_a_follow_up else None,
     }

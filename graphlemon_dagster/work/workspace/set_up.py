@@ -30,7 +30,7 @@ def require_set_up(result: Result) -> None:
     if not result.ok:
         raise Blocked(
             f"setup_command {result.ending} on the base commit:\n{result.tail}\n"
-            f"Mend it in graphlemon.toml; `graphlemon init` tries it for free. {SANDBOX_HINT}"
+            f"Fix it in graphlemon.toml; `graphlemon init` tries it for free. {SANDBOX_HINT}"
         )
 
 

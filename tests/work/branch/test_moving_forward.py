@@ -103,6 +103,8 @@ def test_a_conflict_costs_a_merge_call_and_a_new_verdict(world):
     assert [call.kind for call in world.calls()] == ["work", "verdict", "merge", "verdict"]
     assert world.descends(task["commit"], "release", first["commit"])
     assert world.task().base_branch == "release"
+    assert "A model resolved merge conflicts" in world.calls("verdict")[-1].prompt
+    assert "A model resolved merge conflicts" in world.cli("report", task["task"]).out
 
 
 def test_a_failure_after_an_update_is_mended_on_the_merged_code(world):
@@ -201,7 +203,7 @@ def test_a_conflict_is_paid_for_once(strict):
     strict.script.on("merge", "*", work(DOUBLE))
     strict.ask("update", first["task"]).json(3)
     strict.git("rm", "-q", "broken")
-    strict.git("commit", "-qm", "Mend it")
+    strict.git("commit", "-qm", "Fix it")
     strict.ask("update", first["task"]).json()
     assert len(strict.calls("merge")) == 1
 

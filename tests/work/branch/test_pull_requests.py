@@ -43,8 +43,9 @@ def test_it_pushes_only_when_asked_and_twice_is_harmless(world, github):
     assert pull["body"].index("It doubles.") < pull["body"].index("## Checks")
     pull["body"] = f"A person's note.\n{pull['body']}"
     later = world.ask("send-back", task["task"], "--node", "double", "--feedback", "Say so.").json()
-    assert on_the_remote(world, task["branch"]) == task["commit"]
-    world.ask("pr", task["task"]).json()
+    assert on_the_remote(world, task["branch"]) == task["commit"] and later["unpushed"]
+    assert "lacks the newest commit" in world.cli("show", task["task"]).out
+    assert not world.ask("pr", task["task"]).json()["unpushed"]
     assert on_the_remote(world, task["branch"]) == later["commit"] and len(github.pulls) == 1
     assert pull["body"].startswith("A person's note.") and pull["body"].count("It doubles") == 1
     assert "and says so" in pull["body"]

@@ -76,3 +76,22 @@ def test_a_rejections_one_line_is_the_assertion():
         said
         == "Check `test command` exited 101. assertion `left == right` failed left: 7 right: 10"
     )
+
+
+def test_later_calls_are_told_what_the_last_delivery_said_and_met(world):
+    said = passing_verdict(description="It doubles.", reservations=["double.sh has no help."])
+    world.script.on("verdict", "*", said)
+    steps = (work(WRONG_DOUBLE), work(DOUBLE, content="No linter ran."), work("touch notes"))
+    world.script.on("work", "coder.double", *steps)
+    task = world.run_small().json()["task"]
+    outcome = world.cli("send-back", task, "--feedback", "Add notes.")
+    assert "↺ Your feedback sends coder.double back: Add notes." in outcome.err
+    first, second = (call.prompt for call in world.calls("verdict"))
+    assert "No linter ran." in first and "<last_description>" not in first
+    assert "<last_reservation>\ndouble.sh has no help." in second
+    redo = world.calls("work")[-1].prompt
+    assert "1. From final_verdict (the last delivery met" in redo and "2. From the owner:" in redo
+
+
+def test_a_long_line_is_cut_between_words():
+    assert {*gist("one three fifteen " * 100).split()} == {"one", "three", "fifteen", "…"}

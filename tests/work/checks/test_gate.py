@@ -88,7 +88,9 @@ def test_only_the_first_validator_plan_can_declare_a_refactoring(world):
     script = node("script", **IS_SCRIPT)
     world.script.on("work", "validator.script", work(content="#!/bin/sh\ntrue"))
     world.script.on("plan", "plan_validation", plan(script, behaviour_preserving=True))
-    assert "behaviour-preserving" in world.cli("report", world.run().json()["task"]).out
+    task = world.run().json()
+    assert "behaviour-preserving" in world.cli("report", task["task"]).out
+    assert "the Validator has declared a refactoring" in task["warnings"][0]
 
     world.settings(loop_limits={"default": 0})
     world.script.on(
