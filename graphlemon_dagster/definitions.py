@@ -35,7 +35,10 @@ class StoredDefinitions(dg.RepositoryData):
         return bool(job_named(job_name)) or self._listed[0].has_job(job_name)
 
     def load_all_definitions(self) -> None:
-        """Nothing: a run's process needs one job, and must not pay for a hundred."""
+        """Loads nothing.
+
+        A run's process needs one job, and must not wait for a hundred to be built.
+        """
 
     def get_all_jobs(self) -> Sequence[dg.JobDefinition]:
         return [*self._listed[0].get_all_jobs(), *self._listed[1]]
@@ -60,7 +63,10 @@ class StoredDefinitions(dg.RepositoryData):
 
     @cached_property
     def _listed(self) -> tuple[dg.RepositoryDefinition, list[dg.JobDefinition]]:
-        """Tasks' jobs stay outside `Definitions`, which would refuse their ops' shared names."""
+        """The listed definitions.
+
+        Tasks' jobs are kept outside `Definitions`, which would refuse their ops' shared names.
+        """
         store = open_store()
         jobs = dict(filter(None, (_with_its_job(store, brief["task"]) for brief in listed(store))))
         definitions = dg.Definitions(

@@ -32,7 +32,10 @@ _GRACE_SECONDS = {None: 90, "NOT_STARTED": 90, "STARTING": 180, "STARTED": 10, "
 
 
 class Driver:
-    """Its caller holds the task's driver lock. `detached` is true for the sensors."""
+    """Moves one task forward.
+
+    The caller holds the task's driver lock, and `detached` is true for the sensors.
+    """
 
     def __init__(
         self, store: Store, instance: dg.DagsterInstance, journal: Journal, *, detached: bool
@@ -41,7 +44,10 @@ class Driver:
         self._detached = detached
 
     def advance(self) -> ev.RunStarted | None:
-        """Do all that needs no run. Returns a run that is now due, for the caller to start."""
+        """Takes every step that needs no Dagster run.
+
+        Returns the run that is now due, if any, for the caller to start.
+        """
         if not self._last_run_is_over():
             return None
         while True:
@@ -74,14 +80,17 @@ class Driver:
                 return task
 
     def _start(self, task: Task) -> bool:
-        """False if it waits for another task."""
+        """Takes the task out of the queue. Returns False if it must wait for another task."""
         with self._outages():
             self._record(task, *(events := start_events(self._store, task)))
             return bool(events)
         return True
 
     def _record(self, task: Task, *events: ev.Event) -> Task:
-        """Unless somebody has written since, in which case the step must be chosen again."""
+        """Appends the events, unless the journal has changed.
+
+        The step must then be chosen again.
+        """
         return self._journal.update(lambda now: events if now.seq == task.seq else [])
 
     def _begin(self, task: Task, step: steps.Round | steps.Retry) -> ev.RunStarted | None:
@@ -101,7 +110,10 @@ class Driver:
             self._journal.append(ev.PersonNotified(about=cause.seq))
 
     def _last_run_is_over(self) -> bool:
-        """A run records its own end. This closes one that could not."""
+        """Whether the task has no live run.
+
+        A run that died without recording its end is closed here.
+        """
         if not (run := steps.open_run(self._journal.read())):
             return True
         if Locks(self._store.home).is_held("run", run.run_id):
@@ -132,7 +144,10 @@ class Driver:
 
 
 def run_options(task: Task, run: ev.RunStarted) -> internals.RunOptions:
-    """How Dagster is to run it. A task's rounds are each other's parents and children."""
+    """The options for a Dagster run.
+
+    Each round of a task is shown as a child of the round before it.
+    """
     rounds = [
         other.run_id
         for other in task.all(ev.RunStarted)

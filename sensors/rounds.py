@@ -32,7 +32,8 @@ def task_rounds(context: dg.SensorEvaluationContext) -> dg.SkipReason:
     troubled: dict[TaskId, str] = {}
     for _ in looks():
         submitted += reconcile(context, store, troubled)
-    # Dagster calls a tick skipped unless it returns the runs, which these jobs are too new for.
+    # Dagster shows a tick as skipped unless it returns runs, and it cannot return runs of jobs this
+    # new.
     news = [f"Submitted a round of {task}." for task in submitted]
     news += [f"Cannot serve {task}: {error}" for task, error in troubled.items()]
     return dg.SkipReason(" ".join(news) or "No round is due.")
@@ -41,7 +42,10 @@ def task_rounds(context: dg.SensorEvaluationContext) -> dg.SkipReason:
 def reconcile(
     context: dg.SensorEvaluationContext, store: Store, troubled: dict[TaskId, str]
 ) -> list[TaskId]:
-    """Tasks under way go first, and the queue gets the places that they leave."""
+    """Advances each task that is due.
+
+    Running tasks go first, and queued ones get the places left.
+    """
     due, submitted = store.due(), []
     is_open = due and not Locks(store.home).is_held("stopping")
     places = store.settings.max_active_tasks if is_open else 0

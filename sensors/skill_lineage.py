@@ -1,4 +1,4 @@
-"""The sensor that keeps each Skill's asset up with the library, which commands change too."""
+"""The sensor that republishes a Skill's asset when the library changes, as by a rollback."""
 
 from collections.abc import Mapping
 

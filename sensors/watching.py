@@ -9,7 +9,7 @@ LOOK_SECONDS = 0.2
 
 
 def looks() -> Iterator[None]:
-    """One look at once, and more until the next tick is near, so that no round waits for it."""
+    """Yields at once, and then until the next tick is near, so that no round waits for it."""
     until = time.monotonic() + WATCH_SECONDS
     yield
     while time.monotonic() + LOOK_SECONDS < until:

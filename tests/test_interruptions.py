@@ -46,7 +46,7 @@ def test_ctrl_c_pauses_and_loses_nothing(world):
 def test_kill_9_leaves_no_process_and_loses_nothing(world):
     os.killpg(stalled(world).pid, signal.SIGKILL)
     wait_for(lambda: not world.processes(), "every process to end", 20)
-    assert "Nothing is driving it" in world.ask("list").json()[0]["reason"]
+    assert "No process is running it" in world.ask("list").json()[0]["reason"]
     result = world.ask("gc").json()
     assert ["holds edits" in reason for reason in result["kept"].values()] == [True]
     task, (_, died, went_on, verdict) = assert_goes_on(world), world.task().all(ev.CallEnded)

@@ -33,7 +33,7 @@ class Request:
     prompt: str
     schema: dict[str, Any]
     tools: tuple[str, ...]
-    # Those of `tools` that are listed only to keep the list the same in every call.
+    # Tools that are listed, so that every call has the same list, but are refused when used.
     refused_tools: tuple[str, ...]
     confinement: Confinement
     # Holds the inputs that were too large for the prompt.
@@ -44,11 +44,12 @@ class Request:
     resume: bool
     should_stop: Callable[[], bool]
     on_tool_use: Callable[[str], None]
-    # It is told what the call has used so far, as each reply begins and ends.
+    # Called with the usage so far, as each reply begins and ends.
     on_usage: Callable[[Usage], None]
-    # Takes the secrets out of what is logged, before any of it is cut short.
+    # Removes secrets from logged text. It is applied before the text is shortened.
     mask: Callable[[str], str]
-    # It is given a way to ask whether the call has ended, and may raise Blocked.
+    # Runs set-up for the model. Its argument tells whether the call has ended. It may raise
+    # Blocked.
     run_setup: Callable[[Callable[[], bool]], str] | None
 
 
@@ -67,7 +68,7 @@ class Reply:
     cost_usd: float | None
     transcript: str
     usage: Usage
-    # With their paths as the model wrote them.
+    # The lines that the call read, with the paths as the model wrote them.
     read: tuple[Excerpt, ...] = ()
 
 

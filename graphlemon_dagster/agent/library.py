@@ -111,7 +111,7 @@ class Library:
         return commit
 
     def _tree(self, repairs: tuple[Repair, ...]) -> str:
-        """The record, and beside it each Skill as it now reads, so that `git log -p` tells all."""
+        """A git tree of the repairs and each repaired Skill, so that `git log -p` shows changes."""
         contents = {
             f"{name}/SKILL.md": self.skill(name, repairs).text for name in self.skills.texts
         }

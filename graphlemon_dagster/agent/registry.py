@@ -30,7 +30,7 @@ class RoleRegistry:
 
     @cached_property
     def shared_skills(self) -> tuple[str, ...]:
-        """Those that every role has, and that can so be in the one system prompt."""
+        """The Skills that every role has. Only these can go in the shared system prompt."""
         first, *others = (role.file.skills for role in self.roles.values())
         return tuple(skill for skill in first if all(skill in skills for skills in others))
 
@@ -40,7 +40,7 @@ class RoleRegistry:
         return self.roles[name]
 
     def library(self, clone: Clone, commit: str | None) -> Library:
-        """The project's, with the Skills that this commit has."""
+        """The project's Skill library, including the repository's own Skills at this commit."""
         skills = self.installed.under(repository_skills(clone, commit) if commit else Skills())
         return Library(self._home.project(str(clone.checkout.git_folder)) / "skills.git", skills)
 
@@ -52,7 +52,7 @@ class RoleRegistry:
 
 
 def as_the_task_reads(library: Library, task: Task, names: Sequence[str]) -> dict[str, str]:
-    """The Skills with the project's repairs, and then the task's own that are on trial."""
+    """The Skills' texts, with the project's repairs and then this task's trial repairs applied."""
     repairs = [*library.adopted(), *repairs_on_trial(task)]
     return {name: library.skill(name, repairs).text for name in names}
 

@@ -1,4 +1,4 @@
-"""Roles: who a call is, which tools it has, and the catalogue that it plans from."""
+"""Roles: the prompt, tools and model that a call runs with, and a catalogue of nodes."""
 
 import json
 from dataclasses import dataclass
@@ -50,7 +50,7 @@ class Role:
 
 
 def layered_folders(home: Home, kind: Literal["roles", "skills"]) -> dict[str, list[Path]]:
-    """By name: the packaged folder, then the user's own, as far as each exists."""
+    """For each name, the packaged folder and then the user's own, where they exist."""
     found: dict[str, list[Path]] = {}
     for root in (Path(str(files("graphlemon_dagster"))) / kind, home.path / kind):
         for folder in sorted(root.glob("[!.]*/")):

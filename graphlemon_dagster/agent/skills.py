@@ -26,7 +26,7 @@ class Skills:
     # By name: the text of each that can be used, and what is wrong with each that cannot.
     texts: Mapping[str, str] = field(default_factory=dict)
     broken: Mapping[str, str] = field(default_factory=dict)
-    # For a repository's, the folder in it that has their other files.
+    # For each Skill that comes from the repository, the folder that holds its other files.
     folders: Mapping[str, str] = field(default_factory=dict)
 
     def under(self, top: "Skills") -> "Skills":
@@ -49,7 +49,10 @@ def installed_skills(home: Home) -> Skills:
 
 @lru_cache(maxsize=16)
 def repository_skills(clone: Clone, commit: str) -> Skills:
-    """Those of the root, under those of each folder down to the package."""
+    """The Skills in the commit's `.claude/skills` folders.
+
+    Those nearer the package override the root's.
+    """
     package = PurePosixPath(clone.checkout.package)
     places = (str(folder / IN_A_REPOSITORY) for folder in reversed((package, *package.parents)))
     entries = (
@@ -62,7 +65,7 @@ def repository_skills(clone: Clone, commit: str) -> Skills:
 
 
 def usable(text: str, origin: object) -> str:
-    """The Skill's text, if it has the form of one."""
+    """Returns the text if it is a valid Skill, and raises BadInput if not."""
     body = body_of(text := text.lstrip())
     if not _NAMED.search(text.removesuffix(body)):
         raise BadInput(f"{origin} must begin with frontmatter that has a name or a description.")

@@ -35,7 +35,10 @@ _CHECK_MEANINGS = {
 
 
 def skills_of(tasks: Sequence[Task]) -> dict[dg.AssetKey, Task]:
-    """Each Skill with the newest task that used it, whose base may have one of that name."""
+    """Maps each Skill's asset to the newest task that used it.
+
+    That task's repository may override the Skill.
+    """
     return {
         skill_key(task, skill): task
         for task in sorted(tasks, key=lambda task: task.launch.at)
@@ -105,7 +108,7 @@ def _published_again(context: dg.AssetExecutionContext, store: Store, task_id: T
 
 
 def _swept_now(store: Store, task: Task) -> dict[str, Any] | None:
-    """An old result must never pass for a new one."""
+    """Sweeps the task now, so that an old result is never shown as a new one."""
     if not is_swept(store, task):
         return None
     with closing(Sweeper(store)) as sweeper:

@@ -19,7 +19,8 @@ SWEEP_CHECK = "nightly_sweep"
 class Artifact:
     node: Node
     key: dg.AssetKey
-    # The nearest promoting ancestors, and the nodes between them and it whose work it holds.
+    # `sources` are the nearest ancestors that have artifacts. `makers` are the nodes whose work is
+    # in this artifact.
     sources: tuple[NodeId, ...]
     makers: tuple[Node, ...]
 
@@ -52,7 +53,7 @@ def artifacts_of(task: Task) -> dict[NodeId, Artifact]:
 
 
 def skill_key(task: Task, skill: str) -> dg.AssetKey:
-    """Each project repairs its Skills apart from the others."""
+    """A Skill's asset key. It includes the project, since each project has its own repairs."""
     return dg.AssetKey(["skills", project_name(task.launch.project), skill])
 
 

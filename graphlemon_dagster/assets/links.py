@@ -16,5 +16,5 @@ def skill_page(task: str, version: str) -> str:
 
 
 def task_link(task: str) -> dict[str, Any]:
-    """As metadata."""
+    """A link to the task's page, as Dagster metadata."""
     return {"task": dg.MetadataValue.url(task_page(task))}

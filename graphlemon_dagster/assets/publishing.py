@@ -41,7 +41,10 @@ AssetEvent = dg.AssetMaterialization | dg.AssetObservation | dg.AssetCheckEvalua
 
 
 class Publisher:
-    """Each event must be logged before the next is asked for, since later ones point to it."""
+    """Yields a task's asset events.
+
+    The caller must log each before asking for the next, since later events point to earlier ones.
+    """
 
     def __init__(self, instance: dg.DagsterInstance, store: Store, task: Task) -> None:
         self._instance, self._store, self._task = instance, store, task
@@ -51,7 +54,7 @@ class Publisher:
         return artifacts_of(self._task)
 
     def after(self, node: NodeId) -> Iterator[AssetEvent]:
-        """What there is to tell once that node has been judged."""
+        """The events to log once that node has been judged."""
         is_refusal = node == FINAL_VERDICT and node not in self._task.freshness.settled
         if node in self.artifacts:
             yield from self.events(node)
@@ -59,13 +62,16 @@ class Publisher:
             yield from self.events(INTEGRATE)
 
     def missing(self) -> Iterator[AssetEvent]:
-        """A fork copies its parent's results, and never runs the steps that would publish them."""
+        """The events for settled artifacts that were never published, such as a fork's copies."""
         for node in self.artifacts:
             if node in self._task.freshness.settled and not self._is_published(node):
                 yield from self.events(node)
 
     def events(self, node: NodeId) -> Iterator[AssetEvent]:
-        """Only what has passed is materialized. All else is observed, and so is never green."""
+        """The events for one artifact.
+
+        Accepted work is materialized; other work is only observed, so it never shows as green.
+        """
         artifact, standing = self.artifacts[node], standing_of(self._task, node)
         key, words, metadata = artifact.key, standing.words, self.metadata(node)
         if standing.passed:
@@ -118,7 +124,7 @@ class Publisher:
         return dg.MetadataValue.md("\n".join(lines)) if lines else None
 
     def _inputs(self, artifact: Artifact) -> Iterator[AssetEvent]:
-        """Those that Dagster has never heard of, as when it has lost its storage."""
+        """The events for inputs that Dagster has no record of, as when its storage was lost."""
         for source in artifact.sources:
             if not self._is_published(source) and standing_of(self._task, source).passed:
                 yield from self.events(source)
@@ -131,7 +137,10 @@ class Publisher:
         return tags.get(VERSION_TAG) == self.version(node)
 
     def provenance(self, artifact: Artifact) -> dict[str, str]:
-        """Left to itself, Dagster would name the latest version of each input."""
+        """Tags that name the version of each input that was used.
+
+        Without them, Dagster assumes the latest.
+        """
         inputs = {self.artifacts[source].key: self.version(source) for source in artifact.sources}
         inputs |= {skill_key(self._task, s): ref[:SHORT] for s, ref in self._skills(artifact)}
         tags = {"dagster/code_version": artifact.node.definition[:SHORT]}

@@ -15,12 +15,12 @@ from graphlemon_dagster.store.store import Store, text_ref
 from graphlemon_dagster.work.markdown import fenced, inert, plain
 
 MOST_REPAIRS_SHOWN = 20
-# A repair may change its state and leave the text as it is.
+# This tag changes with a repair's state, which can change while the Skill's text does not.
 _STATE_TAG = "graphlemon/state"
 
 
 def skill_in_use(store: Store, task: Task, skill: str) -> dg.AssetMaterialization | None:
-    """`task`'s branch may have a Skill of that name. None if there is no such Skill any more."""
+    """The Skill as it is on the task's base branch now, or None if it no longer exists."""
     library = library_of(store, task)
     if skill not in library.skills.texts:
         return None

@@ -9,7 +9,7 @@ from graphlemon_dagster.core.task import Task
 
 
 def sweep_check(task: Task) -> dict[str, Any] | None:
-    """For the sweep that has just run. A task that has never landed gets no result at all."""
+    """The check's result for the latest sweep, or None if the task's work has never been merged."""
     if not any(swept.result in ("pass", "regression") for swept in task.all(ev.TaskSwept)):
         return None
     swept = task.all(ev.TaskSwept)[-1]

@@ -20,7 +20,10 @@ def latest_tags(instance: dg.DagsterInstance, key: dg.AssetKey) -> Mapping[str, 
 
 
 def input_tags(instance: dg.DagsterInstance, key: dg.AssetKey, version: str) -> dict[str, str]:
-    """A version that was never published, such as a Skill's on trial, has no event to point to."""
+    """The tags that record one input's version.
+
+    A version that was never published, such as a Skill's on trial, points to no event.
+    """
     name = key.to_user_string()
     records = instance.fetch_materializations(key, limit=MOST_LOOKED_AT).records
     same = [record for record in records if _tags(record).get(VERSION_TAG) == version]

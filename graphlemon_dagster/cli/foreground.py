@@ -1,4 +1,4 @@
-"""Drives a task in this process, or hands it to the sensors, and exits as it stands."""
+"""Runs a task in this process, or leaves it to the sensors, and then exits with its status."""
 
 import signal
 import threading
@@ -25,14 +25,15 @@ from graphlemon_dagster.store.store import Store, open_store
 from graphlemon_dagster.work.branch.pull_request_text import pull_request_text
 from graphlemon_dagster.work.workspace.clones import task_clone
 
-# A sensor holds a task's lock for a moment; a driver that was stopped, until its calls have ended.
+# How long to wait for a task's driver lock. A sensor holds it for a moment, and a stopped command
+# until its calls have ended.
 SENSOR_SECONDS, STOPPING_SECONDS = 3, 45
 
 
 def start(
     store: Store, events: Sequence[ev.Event], as_json: bool, *, detach: bool, is_demo: bool = False
 ) -> NoReturn:
-    """`events` begin with a launch."""
+    """Records a new task, and runs it. The first of `events` is its launch."""
     launched = events[0]
     assert isinstance(launched, ev.TaskLaunched)
     journal = store.journal(launched.task)
@@ -51,7 +52,10 @@ def go_on(
     detach: bool,
     may_join: bool = False,
 ) -> NoReturn:
-    """`may_join` lets it steer a task that another command drives, and wait for that one."""
+    """Applies a person's decision to a task, and runs it.
+
+    With `may_join`, another command may be running the task already, and this one waits for it.
+    """
     store = open_store()
     journal, locks = store.find(name), Locks(store.home)
     if detach:
@@ -116,12 +120,13 @@ def _drive(store: Store, journal: Journal, as_json: bool, is_demo: bool = False)
         say(notice.result())
     try:
         with open_instance(store) as instance:
-            # Off the main thread, where Dagster would replace the signal handlers with its own.
+            # The driver runs on another thread, since on the main one Dagster would replace our
+            # signal handlers.
             task = with_progress(
                 store.home, journal, Driver(store, instance, journal, detached=False).drive
             )
     except Exception as error:
-        # Such as a full disk or a lost database, under Dagster's own storage.
+        # Dagster's own storage has failed, as from a full disk or a lost database.
         store.home.release_disk_space()
         cause = " ".join(f"{type(error).__name__}: {error}".split())[:500]
         reason = f"The engine stopped. {cause}\nThen run `graphlemon resume {journal.task_id}`."
@@ -140,21 +145,27 @@ def _blocked(journal: Journal, reason: str) -> Task:
 
 
 def _stop_on_signals(journal: Journal, is_demo: bool) -> None:
-    """Steps watch the journal, so they end their calls and save their work. A second one kills."""
+    """Makes a signal pause the task, so that its steps end their calls and save their work.
+
+    A second signal kills the process.
+    """
 
     def halt() -> None:
-        if is_demo:  # its model goes with this process
+        # The demo cannot be resumed, since its scripted model ends with this process.
+        if is_demo:
             journal.append(ev.TaskCancelled())
         interrupt(journal, "It was interrupted")
 
     def stop(number: int, _: object) -> None:
         signal.signal(number, signal.SIG_DFL)
-        # Not in the handler itself, which may have interrupted a write to this journal.
+        # The journal is written from a thread, since the handler may have interrupted another write
+        # to it.
         threading.Thread(target=halt).start()
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, stop)
-    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
+    # Under nohup this signal is ignored, and must stay so.
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
         signal.signal(signal.SIGHUP, stop)
 
 

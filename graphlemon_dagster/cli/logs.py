@@ -101,7 +101,7 @@ def _followed(store: Store, journal: Journal, name: str | None) -> Iterator[Json
 def _missed_actions(
     store: Store, task: Task, end: ev.CallEnded, told: Counter[str], name: str | None
 ) -> Iterator[Json]:
-    """Those of a call that ended between two looks, from its transcript."""
+    """The tool uses of a call that ended between two polls, read from its transcript."""
     node = next(call.node for call in task.all(ev.CallStarted) if call.call == end.call)
     uses = _TOOL_USE.findall(store.text(end.transcript)) if _is_about(node, name) else []
     for tool, given in uses[told[end.call] :]:
@@ -109,7 +109,7 @@ def _missed_actions(
 
 
 def _first_value(given: str) -> str:
-    """A transcript cuts a long entry short, and then it is shown as it is."""
+    """A tool's first argument. If the transcript has cut it short, the raw text is returned."""
     try:
         return str(json.JSONDecoder().raw_decode(given)[0])
     except ValueError:
@@ -117,12 +117,18 @@ def _first_value(given: str) -> str:
 
 
 def _is_about(node: str | None, name: str | None) -> bool:
-    """By its id or its name, since the node may not be planned yet."""
+    """Whether a person's filter matches the node.
+
+    The graph is not asked, since the node may not be planned yet.
+    """
     return not name or (node is not None and name in (node, node.partition(".")[2]))
 
 
 def _node_id(task: Task, name: str) -> NodeId:
-    """A node that was planned away still has its calls."""
+    """Resolves a node's name.
+
+    A node that a newer plan has dropped is found too, since it still has calls.
+    """
     return NodeId(name) if name in task.attempts else find_node(task, name).id
 
 

@@ -45,8 +45,8 @@ def _options(
 
 
 def main() -> None:
-    # Nearly all that the imports make lives to the end. Left as it is, the collector would
-    # walk it again and again, and once more on the way out: a third of a small task's time.
+    # Nearly every object that the imports create lives until exit. By default the garbage collector
+    # would scan them repeatedly, and again at exit, which takes a third of a small task's time.
     gc.set_threshold(200_000, 20, 100)
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -55,7 +55,8 @@ def main() -> None:
 
 
 def execute(words: list[str]) -> None:
-    # No option has a space in its name, so "-v is broken" is a goal. Goals are stripped later.
+    # An argument such as "-v is broken" is a goal, since no option's name has a space. A leading
+    # space hides it from the parser, and is stripped later.
     arguments = [f" {word}" if re.match(r"-[^=\s]*\s", word) else word for word in words]
     try:
         app(arguments, prog_name="graphlemon")

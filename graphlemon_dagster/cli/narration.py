@@ -1,4 +1,4 @@
-"""Tells a journal's events in a line each."""
+"""Describes a journal's events, in one line each."""
 
 from collections.abc import Sequence
 
@@ -28,7 +28,10 @@ def node_news(task: Task, event: ev.Event) -> str | None:
 def send_back_news(
     source: str, targets: str, feedback: Sequence[str], diagnosis: str | None
 ) -> str:
-    """A person is shown their own words, and not what a juror made of them."""
+    """The line for a send-back.
+
+    A person is shown their own feedback, and not a juror's diagnosis.
+    """
     if source == ev.PERSON:
         return f"↺ Your feedback sends {targets} back: {gist(in_short(feedback[-1]))}"
     said = diagnosis or "\n".join(feedback)
@@ -36,7 +39,7 @@ def send_back_news(
 
 
 def story_news(event: ev.Event) -> str | None:
-    """What a person should hear of, graph or no graph."""
+    """The line for an event that is always worth printing, even beside the live graph."""
     match event:
         case ev.AttemptJudged(ok=False):
             return f"✗ {event.node} is rejected: " + gist("\n".join(event.issues))

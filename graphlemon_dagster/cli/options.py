@@ -22,7 +22,10 @@ Note = Annotated[str | None, Option(metavar="TEXT", help="A note for the calls t
 
 
 def spread(options: type[Any], argument: str | None = None) -> Callable[[Command], Command]:
-    """Gives a command an option for each field of `options`, and them as its first parameter."""
+    """A decorator that adds an option for each field of `options`.
+
+    The command receives them together, as its first parameter.
+    """
     # A command's own options are listed before those that it shares.
     declared = sorted(fields(options), key=lambda item: hasattr(TermOptions, item.name))
     added = [_parameter(item, is_argument=item.name == argument) for item in declared]

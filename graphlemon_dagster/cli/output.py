@@ -21,13 +21,16 @@ def harmless(text: str) -> str:
 
 
 def say(line: str) -> None:
-    """Progress and errors. A closed terminal must not end a task."""
+    """Prints progress or an error on stderr.
+
+    A closed terminal is ignored, so that it cannot end a task.
+    """
     with suppress(OSError):
         print(harmless(line), file=sys.stderr, flush=True)
 
 
 def emit(as_json: bool, data: Any, text: str) -> None:
-    """A command's result."""
+    """Prints a command's result, as JSON or as text."""
     print(json.dumps(data, indent=2) if as_json else harmless(text.rstrip("\n")), flush=True)
 
 

@@ -43,7 +43,7 @@ def with_progress(home: Home, journal: Journal, drive: Callable[[], Task]) -> Ta
         driving = thread.submit(drive)
         while not ended:
             ended = bool(wait([driving], REFRESH_SECONDS).done)
-            # The driver meets the same fault, and reports it.
+            # A store error is ignored here, since the driver meets it too and reports it.
             with suppress(StoreError, OSError):
                 task = journal.read()
                 _show(home, task, task.since(seen), graph)

@@ -49,7 +49,8 @@ def serve(store: Store, port: int) -> None:
         try:
             _attend(server, port, link, log)
         except KeyboardInterrupt:
-            # While this is held, the sensors give the places that come free to no other task.
+            # While this lock is held, the sensors start no queued task in place of those being
+            # paused.
             stack.enter_context(locks.held("stopping"))
             _pause_its_tasks(store)
         finally:
@@ -72,7 +73,7 @@ def _attend(server: subprocess.Popen[bytes], port: int, link: str, log: Path) ->
 
 
 def _pause_its_tasks(store: Store) -> None:
-    """Their calls then end in good order, with their work saved and their cost known."""
+    """Pauses the sensors' tasks, so that their calls save their work and report their cost."""
     locks, stopping = Locks(store.home), []
     for task_id, status in store.due().items():
         with suppress(CorruptTask):

@@ -24,7 +24,10 @@ def project_of(repo: Path | None) -> str | None:
 
 
 def as_it_stands(store: Store, facts: Json) -> Json:
-    """A process that was killed could not say so in the journal, but its lock does."""
+    """Corrects the status of a task whose process was killed.
+
+    The journal still says "running", but no lock is held.
+    """
     if facts["status"] not in ("running", "waiting") or store.home.sensors_are_running:
         return facts
     from graphlemon_dagster.store.locks import Locks
@@ -44,7 +47,7 @@ def as_it_stands(store: Store, facts: Json) -> Json:
 
 
 def moment_of(age: str | None) -> float:
-    """The time that lies so long ago."""
+    """The time that an age such as `7d` reaches back to, or 0 for no age."""
     if age is None:
         return 0
     if not (found := re.fullmatch(r"(\d{1,6}) ?([hdw])", age.strip().lower())):

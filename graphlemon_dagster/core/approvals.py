@@ -39,7 +39,8 @@ def _unapproved(task: Task) -> list[ApprovalSubject]:
 
 def _last_nodes(task: Task, subject: ApprovalSubject) -> list[NodeId]:
     """The nodes after which the task pauses for this approval."""
-    if task.is_small:  # its interface stands for both subjects, and is approved once
+    # A small goal's interface replaces both documents and plans, so it is approved only once.
+    if task.is_small:
         return [PLAN_NODE["planner"]] if subject == min(task.settings.approve) else []
     nodes = [REVIEW] if subject == "documents" else [PLAN_NODE["coder"], PLAN_NODE["validator"]]
     return [node for node in nodes if node in task.graph]

@@ -20,7 +20,7 @@ class Attempt:
 
     @property
     def case(self) -> str:
-        """The name under which its rejection is answered."""
+        """The id by which votes and send-backs refer to this attempt's rejection."""
         return f"{self.started.node}#{self.number}"
 
 
@@ -29,7 +29,10 @@ AttemptEvent = ev.AttemptStarted | ev.WorkSaved | ev.OutputStored | ev.AttemptJu
 
 
 def with_event(history: tuple[Attempt, ...], event: AttemptEvent) -> tuple[Attempt, ...]:
-    """One node's attempts after an event. An attempt that was cut short starts again as itself."""
+    """One node's attempts after an event.
+
+    An interrupted attempt keeps its number when it restarts.
+    """
     if isinstance(event, ev.AttemptStarted) and event.attempt > len(history):
         return (*history, Attempt(event))
     index = event.attempt - 1
@@ -46,7 +49,10 @@ def with_event(history: tuple[Attempt, ...], event: AttemptEvent) -> tuple[Attem
 
 
 def next_number(history: tuple[Attempt, ...]) -> int:
-    """An outage is not a verdict, so an attempt that gave no output is not used up."""
+    """The next attempt's number.
+
+    An attempt that gave no output, as in an outage, is not counted.
+    """
     return len(history) if history and history[-1].output is None else len(history) + 1
 
 

@@ -8,18 +8,21 @@ BAD_SWEEPS: tuple[ev.SweepResult, ...] = ("regression", "error")
 
 
 def last_sweep(task: Task) -> ev.TaskSwept | None:
-    """None unless it has run since the last delivery."""
+    """The latest sweep, or None if there has been none since the last delivery."""
     swept = task.last(ev.TaskSwept) if task.status == "done" else None
     return swept if swept and swept.seq > task.last_seq(ev.TaskDone) else None
 
 
 def is_retired(task: Task) -> bool:
-    """That holds until it is put to work again."""
+    """Whether the task is retired. Resuming it undoes that."""
     return task.status in FINISHED and task.last_seq(ev.TaskRetired) > task.last_seq(ev.TaskResumed)
 
 
 def needs_person(task: Task) -> bool:
-    """To retire a finished task is to say that what is wrong with it needs nobody."""
+    """Whether the board lists the task under "Needs you".
+
+    Retiring a task dismisses its failure or its bad sweep.
+    """
     if task.status in ("blocked", "paused"):
         return True
     retired_at, swept = task.last_seq(ev.TaskRetired), last_sweep(task)

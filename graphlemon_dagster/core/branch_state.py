@@ -12,12 +12,12 @@ def deliveries(task: Task) -> list[ev.OutputStored]:
 
 
 def branches(task: Task) -> list[str]:
-    """The names that it has delivered on. A second is taken when the first cannot be moved."""
+    """The branches that the task has delivered on. It has several if one could not be moved."""
     return list(dict.fromkeys(filter(None, (stored.output.branch for stored in deliveries(task)))))
 
 
 def remote_branches(task: Task) -> list[str]:
-    """The names that its branch may have on the remote, the one that was last pushed first."""
+    """The names that the task's branch may have on the remote, the one last pushed first."""
     pushed = (event.branch for event in reversed(task.all(ev.BranchPushed)))
     return list(dict.fromkeys((*pushed, *branches(task))))
 
@@ -38,7 +38,10 @@ def coder_commits(task: Task, before: int) -> set[str]:
 
 
 def first_base(task: Task) -> str:
-    """The base of its first delivery. A later one may hold the change, and so cannot show it."""
+    """The base of the task's first delivery.
+
+    Checks must fail there, since a later base may already contain the change.
+    """
     if task.launch.parent and included(task):
         return task.launch.base_commit
     first = next((stored.seq for stored in deliveries(task)), task.seq + 1)
@@ -47,7 +50,7 @@ def first_base(task: Task) -> str:
 
 
 def may_have_merged(task: Task) -> bool:
-    """Then the base may hold the change, and only the first base can show it."""
+    """Whether the current base may already contain the task's change."""
     return bool(deliveries(task)) or first_base(task) != task.base
 
 
@@ -56,7 +59,7 @@ def has_work(task: Task) -> bool:
 
 
 def is_finished_by_hand(task: Task, node: Node) -> bool:
-    """That holds until anything is sent back, or the goal changes."""
+    """Whether a person's commits replace the node's work. A send-back or a new goal ends that."""
     since = task.last_seq(ev.LoopBackTriggered, ev.GoalCorrected)
     return any(
         node.id in taken.by_hand for taken in task.all(ev.CommitsTakenUp) if taken.seq > since
@@ -102,7 +105,10 @@ def pull_request(task: Task) -> str | None:
 
 
 def pull_request_asked(task: Task) -> ev.PullRequestKind | None:
-    """Each request is for one push."""
+    """The kind of pull request that the next delivery must push, if any.
+
+    Each request is good for one push.
+    """
     asked, pushed = task.last(ev.PullRequestAsked), task.last_seq(ev.BranchPushed)
     if asked and asked.seq > pushed:
         return asked.kind

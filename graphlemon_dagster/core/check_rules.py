@@ -15,7 +15,10 @@ MOST_DIFF_CHARACTERS = 12_000
 
 
 def outcome_of(passes: Sequence[bool]) -> Outcome:
-    """What a check's runs add up to. After a failure it must pass twice, and never fail again."""
+    """The outcome of a check's runs.
+
+    After one failure it must pass twice, and a second failure is final.
+    """
     if passes.count(False) > 1:
         return "failed"
     needed = 2 if False in passes else 1
@@ -23,7 +26,7 @@ def outcome_of(passes: Sequence[bool]) -> Outcome:
 
 
 def objection(result: Result, excusing: Result | None) -> str | None:
-    """None if the result passes. Else the cause, or "" if its exit code says it all.
+    """Why a result fails: None if it passes, and "" if the exit code is the whole reason.
 
     `excusing` is the base commit's result, if the cases that fail there may be excused.
     """
@@ -48,7 +51,7 @@ def objection(result: Result, excusing: Result | None) -> str | None:
 
 
 def rewriting_objection(result: Result, rewritten_on_base: Collection[str]) -> str | None:
-    """A command that changes a tracked file goes on to test files that are not the commit's."""
+    """Objects if a command changed tracked files, since it then tested other files."""
     diffs = {path: diff for path, diff in result.rewritten.items() if path not in rewritten_on_base}
     if not diffs:
         return None
@@ -60,7 +63,10 @@ def rewriting_objection(result: Result, rewritten_on_base: Collection[str]) -> s
 
 
 def steady(runs: Sequence[Result]) -> Result:
-    """One result for a check's runs on the base, in which only what failed each time has failed."""
+    """Combines a check's runs on the base into one result.
+
+    A case counts as failed only if it failed in every run.
+    """
     if outcome_of([run.is_green for run in runs]) == "passed":
         return runs[-1]
     first = next(run for run in runs if not run.is_green)
@@ -78,7 +84,10 @@ def steady(runs: Sequence[Result]) -> Result:
 
 
 def fails_reliably(on_base: Result) -> bool:
-    """A deadline, or a failure that did not repeat, may be the machine's doing."""
+    """Whether a failure on the base is the code's doing.
+
+    A timeout or a one-off failure may be the machine's.
+    """
     return not on_base.is_green and on_base.exit_code is not None and on_base.repeats
 
 
@@ -88,7 +97,8 @@ def shows_change(before: Result, after: Result) -> bool:
         return False
     if not (before.cases and before.cases.failed):
         return True
-    # Only a case that was mended shows anything. One that was excused or deleted does not.
+    # Only a case that failed and now passes shows the change. One that was excused or deleted does
+    # not.
     return bool(after.cases and _mended(before.cases, after.cases))
 
 
@@ -130,7 +140,7 @@ def with_renames(on_base: Result, now: Cases, delivered: Cases) -> Result:
 
 
 def _swapped(before: Cases, after: Cases) -> list[str]:
-    """Names of which as many cases fail as before, but not the same ones."""
+    """The repeated case names for which the same number fail as before, but not the same cases."""
     pairs = ((name, was, after.mixed.get(name, ())) for name, was in before.mixed.items())
     return [name for name, was, now in pairs if was != now and sorted(was) == sorted(now)]
 

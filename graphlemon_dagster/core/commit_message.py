@@ -10,7 +10,8 @@ from graphlemon_dagster.core.wording import headline, without_escapes, without_i
 
 MOST_GOAL_CHARACTERS, MOST_MESSAGE_CHARACTERS = 2000, 10_000
 
-# What a forge or a CI service takes for an order. Only the task's owner may give one.
+# These phrases make a forge or a CI service act. They are called orders here, and only the task's
+# owner may give one.
 _SKIPS_CI = re.compile(
     r"\[\s*((skip|no)[ _-](ci|actions|azp|azurepipelines)|(ci|actions|azp)[ _-]skip)\s*\]"
     r"|\*{3}NO_CI\*{3}|skip-checks: *true",
@@ -27,13 +28,13 @@ _CLOSES_ACROSS_LINES = re.compile(
 
 
 def commit_message(task: Task, goal: str, scrub: Callable[[str], str]) -> str:
-    """The engine's own, for work that has no verdict yet, or whose verdict gave none."""
+    """The message that the engine writes, for work whose verdict has not supplied one."""
     outputs = filter(None, (task.last_output(node.id) for node in task.graph.planned("coder")))
     new = (made for made in outputs if made.commit not in (made.parent, *included(task)))
     summaries = list(
         dict.fromkeys(filter(None, (without_orders(scrub(made.summary)) for made in new)))
     )
-    # The marks of a Markdown heading go. The # of "#123" stays.
+    # A Markdown heading's marks are removed, but not the # of "#123".
     goal = re.sub(r"\A#+\s+", "", without_escapes(scrub(without_issue_header(goal))).strip())
     subject = headline(goal)
     if deliveries(task) and summaries:
@@ -46,7 +47,10 @@ def commit_message(task: Task, goal: str, scrub: Callable[[str], str]) -> str:
 
 
 def verdicts_message(task: Task, goal: str, written: str) -> str | None:
-    """A model gives no order to a forge. The owner's, in the goal, go into the first commit."""
+    """The verdict's message, without any orders of the model's.
+
+    The owner's orders, from the goal, are added to the first commit.
+    """
     lines = lines_without_orders(without_escapes(written)[:MOST_MESSAGE_CHARACTERS])
     subject, _, body = lines.strip().partition("\n")
     orders = [] if deliveries(task) else owners_orders(goal)
@@ -54,7 +58,7 @@ def verdicts_message(task: Task, goal: str, written: str) -> str | None:
 
 
 def owners_orders(goal: str) -> list[str]:
-    """Such as `Closes #12`."""
+    """The orders in the goal, such as `Closes #12`."""
     whole = re.finditer(_CLOSES.pattern + r"\S*\d", goal, re.IGNORECASE)
     return list(dict.fromkeys(order[0][0].upper() + order[0][1:] for order in whole))
 
@@ -73,7 +77,7 @@ def _signed(task: Task, *parts: str) -> str:
 
 
 def without_orders(summary: str) -> str:
-    """A model's line, such that it neither skips CI nor closes an issue."""
+    """Rewrites a model's line so that it neither skips CI nor closes an issue."""
     while (calmer := " ".join(_SKIPS_CI.sub(" ", summary).split())) != summary:
         summary = calmer
     return _CLOSES.sub(lambda found: "See " if found[0][0].isupper() else "see ", summary)

@@ -4,7 +4,7 @@ from typing import Literal
 
 
 class GraphlemonError(Exception):
-    """Its message is for a person: what happened, and what to do about it."""
+    """An error whose message tells a person what happened, and what to do about it."""
 
 
 class BadInput(GraphlemonError):

@@ -31,10 +31,11 @@ FORK_CASE = "fork"
 
 
 class Terms(Value):
-    """What a task runs under. `resume` may change them."""
+    """The settings and options that a task runs under. `resume` may change them."""
 
     settings: TaskSettings
-    # The settings that were given as flags, which outrank files that are read again.
+    # The settings that were given as flags. They still apply when the settings files are read
+    # again.
     flags: tuple[str, ...] = ()
     check: str | None = None
     behaviour_preserving: bool = False
@@ -71,7 +72,7 @@ class TaskLaunched(Event):
     goal: TextRef
     checkout: str
     project: str
-    # The folder that its commands run in, from the checkout's root. Empty for the root itself.
+    # The folder that the task's commands run in, relative to the checkout. Empty for the root.
     package: str = ""
     base_commit: str
     base_branch: str | None
@@ -80,7 +81,7 @@ class TaskLaunched(Event):
     shape: Shape = FIRST_SHAPE
     parent: TaskId | None = None
     fork_point: NodeId | None = None
-    # The task that it waits for, and whose commit it then starts from.
+    # The task that this one waits for, and whose commit it then starts from.
     after: TaskId | None = None
     # The branch to deliver on, if a person has named one.
     branch: str | None = None
@@ -88,7 +89,7 @@ class TaskLaunched(Event):
 
 
 class TaskStarted(Event):
-    """It left the queue, or its wait is over."""
+    """The task has left the queue, or its wait is over."""
 
 
 class TaskWaiting(Event):
@@ -107,7 +108,7 @@ class TaskBlocked(Event):
 
 
 class TaskResumed(Event):
-    """A person lets it go on. It is queued until something starts it."""
+    """A person has let the task go on. It is queued until a driver starts it."""
 
     terms: Terms
     extra_loops: int = 0
@@ -145,21 +146,22 @@ class GoalCorrected(Event):
 
 
 class CommitsTakenUp(Event):
-    """The work goes on from these commits, which are not the coder nodes' own."""
+    """From here on, the task builds on commits that its coder nodes did not make."""
 
     # What the next delivery builds on, such as the branch as people have left it, and a base.
     heads: tuple[str, ...]
     base: str
     base_branch: str | None
-    # The coder nodes' commits whose changes are in those already.
+    # The coder nodes' commits whose changes `heads` or `base` already contain.
     included: tuple[str, ...] = ()
     # The coder nodes that a person's commits have finished, so that they make no call.
     by_hand: tuple[NodeId, ...] = ()
     # Those of `heads` that are on no branch of the task's, and so cannot be looked up again.
     handed_in: tuple[str, ...] = ()
-    # Heads of the task's branch that the work goes on without: they are merged, or were rewritten.
+    # Old heads of the task's branch that are no longer built on, since they were merged or
+    # rewritten.
     left: tuple[str, ...] = ()
-    # An ancestor of `heads` whose changes `base` has by a squash.
+    # An ancestor of `heads` that was squashed into `base`.
     squashed: str | None = None
     # Whether a person has named the base, with `update --onto`.
     is_base_chosen: bool = False
@@ -226,7 +228,7 @@ class Output(Value):
     digest: str
     content: TextRef
     summary: str = ""
-    # The commit that it started from and the one that it ended on; None is the base.
+    # The commit that the node started from, and the one that it ended on. None stands for the base.
     parent: str | None = None
     commit: str | None = None
     left_out: tuple[str, ...] = ()
@@ -235,7 +237,9 @@ class Output(Value):
     warnings: tuple[str, ...] = ()
     failing: bool = False  # a test report that holds a failure
     branch: str | None = None
-    behaviour_preserving: bool = False  # says the author of a script that had no plan call
+    # The script's author declares that the goal is a refactoring. This counts only if there was no
+    # plan call.
+    behaviour_preserving: bool = False
 
 
 class OutputStored(Event):
@@ -252,7 +256,7 @@ class AttemptJudged(Event):
     # Set when the judgment itself says who is to be sent back.
     targets: tuple[NodeId, ...] | None = None
     warnings: tuple[str, ...] = ()
-    # It rejects only because no planted fault was noticed, which a task does once.
+    # The rejection is only because no check noticed any planted fault. That happens once in a task.
     for_planted_faults: bool = False
 
 
@@ -292,7 +296,8 @@ class CallEnded(Event):
     cost_usd: float | None  # None if nothing is known of it
     transcript: TextRef
     fault: str | None = None
-    # Kept with what it was for, so that a crash before it is used does not buy it again.
+    # The answer, and the cache key that it was for. After a crash it is reused, and not bought
+    # again.
     answer: TextRef | None = None
     purpose: str | None = None
     usage: Usage = Field(default_factory=Usage)
@@ -327,7 +332,7 @@ class VotesTallied(Event):
 
 
 class RejectionClosed(Event):
-    """It is answered with no send-back, so its node runs again."""
+    """A rejection is closed without a send-back, so its node simply runs again."""
 
     case: str
 

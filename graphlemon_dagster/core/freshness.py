@@ -14,9 +14,9 @@ from graphlemon_dagster.core.names import NodeId, digest
 
 @dataclass(frozen=True)
 class Freshness:
-    # Today's fingerprint of each node whose dependencies are settled.
+    # The present fingerprint of each node whose dependencies are settled.
     fingerprints: dict[NodeId, str] = field(default_factory=dict)
-    # Latest attempts that have today's fingerprint and were not sent back.
+    # Each node's latest attempt, if it has the present fingerprint and was not sent back.
     current: dict[NodeId, Attempt] = field(default_factory=dict)
     # The nodes whose current attempt was accepted, with the digest of its output.
     settled: dict[NodeId, str] = field(default_factory=dict)
@@ -25,7 +25,10 @@ class Freshness:
 def assess(
     graph: Graph, attempts: Attempts, outdated_at: Mapping[NodeId, int], steered_at: int
 ) -> Freshness:
-    """`steered_at` is when any node was last sent back, or the task last resumed."""
+    """Finds the settled nodes.
+
+    `steered_at` is when any node was last sent back, or the task was last resumed.
+    """
     found = Freshness()
     for node in graph:
         digests = tuple(map(found.settled.get, node.inputs))
@@ -35,7 +38,8 @@ def assess(
         if not (history := attempts.get(node.id)):
             continue
         latest = history[-1]
-        # What made a report fail may lie outside the code, and a branch may have been deleted.
+        # A failed gate and a delivery are redone after any steering, since the machine may have
+        # been fixed, or the branch deleted.
         perishable = node.traits.delivers or (latest.output and latest.output.failing)
         stale_before = steered_at if perishable else outdated_at.get(node.id, 0)
         if latest.started.fingerprint == fingerprint and latest.started.seq > stale_before:

@@ -1,4 +1,4 @@
-"""The work graph: nodes that know how they run, in an order in which they can."""
+"""The work graph: a task's nodes, in an order in which they can run."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
@@ -25,7 +25,10 @@ PLAN_NODE: Mapping[Stage, NodeId] = {
 
 
 class Node(Value):
-    """A node with every default filled in, so that it always runs again as itself."""
+    """One step of a task.
+
+    Every default is filled in, so a stored node runs the same in any release.
+    """
 
     id: NodeId
     kind: Kind
@@ -43,7 +46,7 @@ class Node(Value):
     depends_on: tuple[NodeId, ...] = ()
     # Ancestors whose output it reads without an edge.
     reads: tuple[NodeId, ...] = ()
-    # Whatever else it reads, such as the test command.
+    # The other values that the node depends on, such as the test command.
     facts: tuple[Fact, ...] = ()
     # What the code and its checks must share, in a task that has no documents.
     interface: str = ""
@@ -87,11 +90,11 @@ class Node(Value):
 
     @cached_property
     def definition(self) -> str:
-        # Without defaults, so that a field added later leaves stored fingerprints valid.
+        # Defaults are left out, so that a field added later does not change stored fingerprints.
         return digest(self.model_dump(exclude_defaults=True))
 
     def changed(self, **changes: object) -> "Node":
-        """A copy. `model_copy` would carry the cached properties over."""
+        """A copy with these changes. `model_copy` would keep the stale cached properties."""
         fields = {name: getattr(self, name) for name in Node.model_fields}
         return Node.model_validate(fields | changes)
 
@@ -102,7 +105,7 @@ class Plan(Value):
     nodes: tuple[Node, ...] = ()
     behaviour_preserving: bool = False
     interface: str = ""
-    # The Planner finds that the goal needs no documents, and no further plans.
+    # Whether the Planner found that the goal needs no documents, and no further plans.
     small: bool = False
 
 

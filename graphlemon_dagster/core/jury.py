@@ -14,7 +14,10 @@ JURORS = (*FIRST_JURORS, TIE_BREAKER)
 
 
 def failed_node(rejection: Rejection) -> NodeId:
-    """A person's report is about the result, as the verdict is."""
+    """The node that a jury starts from.
+
+    A person's feedback counts as a rejection by the verdict.
+    """
     return FINAL_VERDICT if rejection.source == ev.PERSON else rejection.source
 
 
@@ -34,7 +37,7 @@ def votes_on(task: Task, case: str) -> list[ev.VoteCast]:
 
 
 def jurors_due(task: Task, rejection: Rejection) -> list[str]:
-    """Those to hear next. The third is heard only if that vote could change the ruling."""
+    """The jurors to call next. The third is called only if that vote could change the ruling."""
     votes = {vote.juror: vote for vote in votes_on(task, rejection.case)}
     if unheard := [juror for juror in FIRST_JURORS if juror not in votes]:
         return unheard
@@ -52,7 +55,7 @@ def tally(task: Task, rejection: Rejection) -> ev.VotesTallied:
     def ruling(
         target: NodeId | None, kind: ev.DefectKind, backers: Sequence[ev.VoteCast]
     ) -> ev.VotesTallied:
-        # The others would only say the same again.
+        # Only the best matching diagnosis is passed on, since the others would repeat it.
         closest = sorted(backers, key=lambda vote: (not vote.detail.strip(), vote.kind != kind))
         diagnosis = closest[0].detail if closest else ""
         majority = len(backers) >= 2
@@ -82,7 +85,8 @@ def _without_majority(
 ) -> NodeId:
     coders = [node.id for node in task.graph.planned("coder") if node.id in choices]
     if failed_node(rejection) == FINAL_VERDICT and coders:
-        # Never a check: when in doubt, the code is made to meet the check.
+        # Without a majority a coder node is chosen, never a check, so that doubt cannot weaken a
+        # check.
         changed = [node for node in coders if task.output(node).commit != task.output(node).parent]
         pool = [node for node in coders if node in voted_for] or changed or coders
     else:

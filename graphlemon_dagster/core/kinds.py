@@ -23,7 +23,7 @@ class Traits:
     duty: str = ""
     # How its output is shown, unless that output is an artifact.
     form: Form = "text"
-    # It comes from a stage's plan. The engine adds all other nodes.
+    # The node comes from a stage's plan. The engine adds all other nodes.
     is_planned: bool = False
     calls_model: bool = False
     # Its output is a plan, so the nodes after it are not known until it is accepted.

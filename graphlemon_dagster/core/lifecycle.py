@@ -18,11 +18,17 @@ class Lifecycle:
 
     @property
     def _awaits_reset(self) -> bool:
-        """A restart does not lift a usage limit. A person who knows better pauses first."""
+        """Whether the task waits for a usage limit to reset.
+
+        `resume` does not end that wait unless the task is paused first.
+        """
         return isinstance(self.cause, ev.TaskWaiting) and self.cause.cause == "usage_limit"
 
     def after(self, event: ev.Event) -> "Lifecycle":
-        """Steps and people write at the same time, so a late event may change nothing."""
+        """The status after an event.
+
+        Steps and people write concurrently, so an event that comes too late is ignored.
+        """
         active, finished = self.status in ACTIVE, self.status in FINISHED
         match event:
             case ev.TaskResumed() if not self._awaits_reset:

@@ -14,9 +14,9 @@ from graphlemon_dagster.core.wording import counted, excerpt
 
 
 def obstacle(task: Task, limits: Limits) -> list[ev.Event]:
-    """The events that stop the task instead of sending anything back, or none.
+    """The events that stop the task, if any rejection is fatal or past its limit.
 
-    All rejections stop together: sending one back could make another stale, and so lift its limit.
+    No rejection is answered then. Sending one back could make another stale, and so lift its limit.
     """
     rejections = open_rejections(task)
     for rejection in rejections:
@@ -32,7 +32,7 @@ def obstacle(task: Task, limits: Limits) -> list[ev.Event]:
 
 
 def answer(task: Task, limits: Limits) -> list[ev.Event]:
-    """Send every target back, once every jury has chosen."""
+    """The send-backs for all open rejections, once every jury has ruled."""
     rejections = open_rejections(task)
     if task.status != "running" or any(rejection.targets is None for rejection in rejections):
         return []
@@ -40,7 +40,10 @@ def answer(task: Task, limits: Limits) -> list[ev.Event]:
 
 
 def retry_at_once(task: Task, node: NodeId, limits: Limits) -> list[ev.Event]:
-    """A `retry_self` within its limit concerns no other node, so it needs no retry job."""
+    """The send-back of a node that retries itself.
+
+    No other node is concerned, so the retry job is skipped.
+    """
     return [
         _send_back(rejection)
         for rejection in open_rejections(task)
@@ -55,7 +58,10 @@ def may_send_back(task: Task, source: Node, targets: tuple[NodeId, ...], limits:
 
 
 def accept_plan(task: Task, planner: Node, plan: Plan) -> list[ev.Event]:
-    """A plan that was sent back for its nodes' work, and returns unchanged, passes that on."""
+    """The events that accept a plan.
+
+    If it was sent back and has not changed, its nodes are sent back with the same feedback.
+    """
     assert planner.stage
     accepted = ev.PlanAccepted(stage=planner.stage, plan=plan)
     earlier = [event for event in task.all(ev.PlanAccepted) if event.stage == planner.stage]

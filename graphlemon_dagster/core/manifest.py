@@ -36,7 +36,7 @@ class Tools(Written):
 
 
 def _allow_id(schema: dict[str, Any]) -> None:
-    """pydantic publishes only the first alias, and `claude` enforces what is published."""
+    """Adds `id` to the schema, since pydantic publishes only a field's first alias."""
     schema["properties"]["id"] = {"type": "string", "description": "Another name for node_id."}
     schema["required"].remove("node_id")
 
@@ -79,7 +79,8 @@ class Manifest(Written):
 
     nodes: tuple[NodeSpec, ...]
     edges: tuple[Edge, ...] = ()
-    # What code and checks must share. A longer one would be a design, and deserve a review.
+    # The names and behaviour that code and checks must agree on. A longer text would be a design,
+    # and need a review.
     interface: str | None = Field(default=None, max_length=12_000)
-    # Only a validator plan can say so.
+    # Whether the goal is a pure refactoring. Only a validator plan can declare that.
     behaviour_preserving: bool = False

@@ -18,7 +18,10 @@ def digest(*parts: object) -> str:
 
 
 def safe_name(node_id: str) -> str:
-    """`coder.impl` becomes `coder_impl`. Any id that loses letters on the way gains a hash."""
+    """A node's id as a safe name: `coder.impl` becomes `coder_impl`.
+
+    An id that loses characters gains a hash.
+    """
     name = "_".join(_words(node_id))
     if _PLAIN_ID.fullmatch(node_id) and len(name) <= 60:
         return name
@@ -26,7 +29,7 @@ def safe_name(node_id: str) -> str:
 
 
 def underscored(task: TaskId) -> str:
-    """Dagster's names may hold no hyphen."""
+    """A task's id with underscores, since Dagster's names cannot hold a hyphen."""
     return task.replace("-", "_")
 
 

@@ -27,12 +27,12 @@ _PROGRESS = (
 
 @dataclass(frozen=True)
 class Rest:
-    """Finished, paused or blocked: only a person moves it."""
+    """Nothing is to be done: the task is finished, paused or blocked, until a person acts."""
 
 
 @dataclass(frozen=True)
 class Start:
-    """It may leave the queue, or its wait is over."""
+    """The task may leave the queue, or its wait is over."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ Step = Rest | Start | Sleep | Halt | Retry | Round | Finish
 
 
 def next_step(task: Task, now: float) -> Step:
-    """What to do once no run of the task is going."""
+    """The task's next step. It is asked only while none of the task's runs is going."""
     if task.status not in ACTIVE:
         return Rest()
     if task.status != "running":
@@ -84,7 +84,7 @@ def next_step(task: Task, now: float) -> Step:
 
 
 def may_run(task: Task, node: NodeId) -> bool:
-    """Each step of a round asks this first, since its node may no longer be needed."""
+    """Whether the node is still needed, and ready. Each op of a round asks this first."""
     fresh = task.freshness
     if task.status != "running" or node not in fresh.fingerprints or node in fresh.settled:
         return False
@@ -106,7 +106,7 @@ def open_run(task: Task) -> ev.RunStarted | None:
 
 
 def untold(task: Task) -> ev.Event | None:
-    """The event that stopped the task, if its person should hear of it and has not."""
+    """The event that stopped the task, if `notify` should report it and has not yet."""
     cause = task.lifecycle.cause
     awaits_approval = isinstance(cause, ev.TaskPaused) and cause.awaits
     if not cause or not (awaits_approval or task.status in ("done", "failed", "blocked")):

@@ -8,7 +8,7 @@ from graphlemon_dagster.core.task import Task
 
 
 def find_node(task: Task, name: str) -> Node:
-    """By its id, its op's name in Dagster, or its name within its plan if that is unique."""
+    """Finds a node by its id, its op's name in Dagster, or its name in its plan."""
     found = [n for n in task.graph if name in (n.id, safe_name(n.id))]
     found = found or [n for n in task.graph if n.name == name]
     if len(found) != 1:
@@ -25,5 +25,8 @@ def node_to_redo(task: Task, name: str) -> Node:
 
 
 def can_be_sent_back(task: Task, node: Node) -> bool:
-    """A person may send back more than a jury may: the review and the verdict too."""
+    """Whether a person may send the node back.
+
+    Unlike a jury, they may name the review or the verdict.
+    """
     return node.traits.calls_model or can_be_blamed(task, node)

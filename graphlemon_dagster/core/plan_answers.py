@@ -17,7 +17,10 @@ class PlanAnswer(Manifest):
 
 
 def may_be_small(task: Task, stage: Stage) -> bool:
-    """Not once the goal has had documents, or it would be a way round their review."""
+    """Whether the Planner may call the goal small.
+
+    Once it has planned documents it may not, or it could avoid their review.
+    """
     plans = (e.plan for e in task.for_this_goal(ev.PlanAccepted) if e.stage == "planner")
     is_open = "coder" not in task.launch.plans and not any(plan.nodes for plan in plans)
     return stage == "planner" and bool(task.launch.shape.stock_plans) and is_open
@@ -33,7 +36,7 @@ def states_interface(task: Task, stage: Stage) -> bool:
 
 
 def plan_from(task: Task, stage: Stage, answer: PlanAnswer, words: Vocabulary) -> Plan | PlanErrors:
-    # A plan that is made again need not repeat it.
+    # A plan that is made again keeps the earlier interface, unless it states a new one.
     earlier = [e.plan.interface for e in task.for_this_goal(ev.PlanAccepted) if e.stage == stage]
     interface = (answer.interface or "").strip() or "".join(earlier[-1:])
     if answer.small and may_be_small(task, stage):

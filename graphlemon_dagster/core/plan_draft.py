@@ -13,7 +13,7 @@ from graphlemon_dagster.core.names import NodeId
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """What a plan may name. It is handed in, so no plan can add to it."""
+    """The roles, Skills, tools and checks that a plan may name."""
 
     default_skills: Mapping[str, str]  # by role
     skills: Collection[str]
@@ -70,7 +70,7 @@ class Draft:
         return not prompted and bool(inputs) and not any(inputs.values())
 
     def order(self) -> list[NodeId]:
-        """Dependencies first, and otherwise as written."""
+        """The nodes with dependencies first, and otherwise in the order written."""
         position = {node: index for index, node in enumerate(self.specs)}
         sorter = TopologicalSorter({n: self.inputs[n].keys() & position.keys() for n in position})
         sorter.prepare()

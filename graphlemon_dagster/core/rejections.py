@@ -20,14 +20,15 @@ class Rejection:
 
 
 def open_rejections(task: Task) -> list[Rejection]:
-    """In graph order, and then the reports of people that name no node."""
+    """The rejections that await an answer: nodes' in graph order, and then people's."""
     found = []
     for node_id, attempt in task.freshness.current.items():
         judgment = attempt.judgment
         if judgment and not judgment.ok and attempt.case not in task.answered:
             node = task.graph[node_id]
             targets = judgment.targets if judgment.targets is not None else _fixed_targets(node)
-            # A judgment that names the node itself outranks what its plan does on a failure.
+            # If the judgment names the node itself, the node retries, whatever its plan says to do
+            # on a failure.
             action = "retry_self" if targets == (node_id,) else node.action
             found.append(_ruled(task, attempt.case, node_id, action, judgment.issues, targets))
     for bug in task.all(ev.BugRecorded):
@@ -62,6 +63,6 @@ def _ruled(
 ) -> Rejection:
     ruling = next((ruling for ruling in task.all(ev.VotesTallied) if ruling.case == case), None)
     if ruling:
-        # The blamed node may have been planned away since.
+        # A newer plan may have dropped the node that was blamed.
         targets = (ruling.target,) if ruling.target and ruling.target in task.graph else ()
     return Rejection(case, source, action, feedback, targets, ruling)

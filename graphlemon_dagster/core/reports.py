@@ -32,7 +32,8 @@ class CheckReport(Value):
     excused: tuple[str, ...] = ()
     note: str | None = None
     on_base: Result | None = None  # None if it was not run there
-    # If the base has moved since the first delivery, and so may hold the change.
+    # The result on the first delivery's base. It is set if the base has moved since, and so may
+    # contain the change.
     on_first_base: Result | None = None
     may_show: bool = True  # set-up and the named checks never show a change
 
@@ -53,7 +54,8 @@ class Baseline(Value):
 
     results: dict[str, Result] = Field(default_factory=dict)  # by the check's name
     flaky: tuple[str, ...] = ()
-    # The paths that they create, which git does not ignore or does. A folder's ends in a slash.
+    # The paths that these commands create: `litter` if git does not ignore them, and `ignored` if
+    # it does. A folder's path ends in a slash.
     litter: tuple[str, ...] = ()
     ignored: tuple[str, ...] = ()
 
@@ -63,7 +65,7 @@ class Baseline(Value):
 
     @property
     def rewritten(self) -> dict[str, str]:
-        """The tracked files that they change, each with its diff."""
+        """The tracked files that these commands change, each with its diff."""
         return {p: diff for result in self.results.values() for p, diff in result.rewritten.items()}
 
     @property
@@ -74,7 +76,7 @@ class Baseline(Value):
 class OldTests(Value):
     """How the base commit's tests fare on the changed code."""
 
-    # The altered files, and the run for which they were put back, if there are any.
+    # The test files that were restored from the base, and the result of that run, if there was one.
     restored: tuple[str, ...] = ()
     run: CheckReport | None = None
     # What the verdict must give a reason for.
@@ -128,12 +130,12 @@ class GateReport(Value):
 
     @property
     def hides_change(self) -> bool:
-        """Every check passes, but would have passed without the change."""
+        """Whether every check passes, but would have passed without the change too."""
         shown = any(check.shows_change for check in self.checks)
         return not self.failures and not shown and not self.behaviour_preserving
 
     def fails_like(self, other: "GateReport") -> bool:
-        """Both fail, and their commands said the same."""
+        """Whether both reports fail, with the same output."""
         return bool(self.failures) and self._what_failed() == other._what_failed()
 
     def _what_failed(self) -> list[object]:

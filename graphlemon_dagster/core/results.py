@@ -8,7 +8,7 @@ TAIL_CHARACTERS = 3000
 
 
 class Cases(Value):
-    """The test cases of a JUnit report. A name stands once for each case that has it."""
+    """The test cases of a JUnit report. A name is repeated if several cases share it."""
 
     passed: tuple[str, ...] = ()
     failed: tuple[str, ...] = ()
@@ -25,7 +25,7 @@ class Result(Value):
     # The tracked files that it changed, each with its diff.
     rewritten: dict[str, str] = Field(default_factory=dict)
     cases: Cases | None = None
-    # Why the cases may not be the whole story, as when a later part of the command never ran.
+    # Why the command may not have run to its end, as when a later part of it never started.
     unfinished: str | None = None
     # On the base commit: whether a second run failed in the same way.
     repeats: bool = True
@@ -36,7 +36,7 @@ class Result(Value):
 
     @property
     def is_green(self) -> bool:
-        """It exited 0, and no case that it reported failed."""
+        """Whether the command exited 0, and reported no failed case."""
         return self.ok and not (self.cases and (self.cases.failed or self.cases.uncollected))
 
     @property

@@ -19,7 +19,7 @@ _SETTING = re.compile(
 _SECRET_WORD = re.compile(
     r"\w*(?<!mon)keys?|\w*(tokens?|secret\w*|passw(or)?ds?)|pass(phrase)?|pwd|credentials?"
 )
-# TOKEN_URL and KEY_FILE say where a secret is.
+# A key such as TOKEN_URL or KEY_FILE holds a secret's location, and not the secret.
 _PLACES = ("url", "uri", "endpoint", "host", "file", "path", "dir")
 # A variable's name may not say that it is secret, but a long run of letters and digits does.
 _VARIABLE = re.compile(r"[A-Z][A-Z0-9_]*")
@@ -34,7 +34,7 @@ class Secrets:
     sources: Mapping[str, str] = field(default_factory=dict, repr=False)
 
     def mask(self, text: str) -> str:
-        # The longest first, since one may hold another.
+        # Longer secrets are masked first, since one may contain another.
         for secret in sorted(self.sources, key=len, reverse=True):
             is_in_url = secret.startswith(":") and secret.endswith("@")
             text = text.replace(secret, f":{MASK}@" if is_in_url else MASK)
@@ -82,13 +82,13 @@ def _names_a_secret(key: str) -> bool:
 def _passwords(text: str) -> Iterator[str]:
     for password in _URL_PASSWORD.findall(text):
         if not _is_distinctive(password):
-            # It would be mistaken for other text, so it is known only by its place in a URL.
+            # So short a password would match other text, so it is recognized only inside a URL.
             yield f":{password}@"
         else:
             yield from filter(str.isprintable, (password, unquote(password)))
 
 
 def _private_key_lines(text: str) -> Iterator[str]:
-    """Line by line, so that a key is known however its line breaks are written."""
+    """Each line of each private key, so that a key is found however its line breaks are written."""
     for body in _PRIVATE_KEY.findall(text):
         yield from re.findall(r"[A-Za-z0-9+/=]{16,}", re.sub(r"\\[nr]", "\n", body))

@@ -8,11 +8,11 @@ from graphlemon_dagster.core.task import Task
 
 # The API keeps a prompt in its cache for five minutes after its last use.
 CACHE_SECONDS = 270
-# How many tokens a finished conversation may have gained, and still be worth going on with. Once
-# it has left the cache all of it is paid for again, which soon costs more than a new start.
+# A finished session is continued only if it has grown by fewer tokens than this. The bound is lower
+# once it has left the cache, since all of it is then paid for again.
 MOST_GROWTH_IF_CACHED, MOST_GROWTH_IF_NOT = 120_000, 30_000
 
-# After these, more of the same conversation would not help.
+# After these faults, continuing the same session would not help.
 _DEAD_ENDS = ("no_answer", "session_lost")
 
 
@@ -20,19 +20,22 @@ _DEAD_ENDS = ("no_answer", "session_lost")
 class Session:
     id: str
     system_prompt: ev.TextRef
-    # The messages that the model has replied to, and still has before it.
+    # The messages that the model has replied to, and still has in its context.
     prompts: tuple[ev.TextRef, ...]
-    # Otherwise it was interrupted.
+    # False if the session was interrupted before its answer.
     was_answered: bool
 
 
 def session_to_continue(task: Task, call: ev.CallStarted, now: float) -> Session | None:
-    """An interrupted conversation always goes on, since its work is nowhere else."""
+    """The earlier session that this call should continue, if any.
+
+    An interrupted one is always continued, since its work is stored nowhere else.
+    """
     earlier = [(start, end) for start, end in calls(task) if start.topic == call.topic]
     if not call.topic or not earlier:
         return None
     last, ending = earlier[-1]
-    # A repaired Skill is on trial, so the old text must be out of the model's sight.
+    # A changed Skill needs a new session, or the model would still see the old text.
     is_alike = (last.model, last.skill_versions) == (call.model, call.skill_versions)
     if not (is_alike and last.session and ending) or ending.fault in _DEAD_ENDS:
         return None

@@ -87,7 +87,7 @@ class Limits(Value):
 class Timeouts(Written):
     call: Seconds = 3600
     check: Seconds = 1800
-    # For all planted faults together. 0 plants none.
+    # The time for all planted faults together. With 0, none is planted.
     planted_faults: Annotated[float, Field(ge=0, le=7 * 86400, strict=True)] = 120
 
 
@@ -134,7 +134,7 @@ class TaskSettings(Written):
     @property
     def conditions(self) -> str:
         """A digest of the settings that any command's result depends on."""
-        # Without defaults, so that a setting added later leaves stored fingerprints valid.
+        # Defaults are left out, so that a setting added later does not change stored fingerprints.
         named = self.model_dump(
             include={"junit_report", "copy_files", "sandbox"}, exclude_defaults=True
         )
@@ -142,7 +142,10 @@ class TaskSettings(Written):
 
 
 class Settings(TaskSettings):
-    """The operator's file. Its further keys belong to the installation, and are never journaled."""
+    """The home's settings file.
+
+    The keys added here belong to the installation, and are never journaled.
+    """
 
     daily_budget_usd: Dollars = 100
     max_active_tasks: Positive = 2

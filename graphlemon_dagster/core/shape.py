@@ -25,12 +25,16 @@ class Part(Value):
 
 
 class Shape(Value):
-    """A field that is added here needs a default which leaves the graph as it was."""
+    """The engine's part of a graph.
+
+    A new field needs a default that leaves stored graphs as they were.
+    """
 
     parts: dict[Kind, Part]
-    # By reader, a stage or the verdict: the types of the Planner's documents that it is given.
+    # For each stage and for the verdict, the types of the Planner's documents that it is given.
     documents: dict[Stage | Literal["verdict"], tuple[str, ...]]
-    # The plans of stages that get no plan call, as for a small goal. Without them, all get one.
+    # The plans for stages that skip their plan call, as for a small goal. If this is empty, none
+    # skips it.
     stock_plans: dict[Stage, Plan] = Field(default_factory=dict)
 
     def part(self, kind: Kind) -> Part:
@@ -40,7 +44,7 @@ class Shape(Value):
 _COMMANDS = ("setup_command", "test_command", "junit_report", "check")
 _FIRST_FACTS = (*_COMMANDS, "behaviour_preserving", "fix_failing")
 
-# Launches of format 1 recorded no shape, and had this one. It can never change.
+# Format 1 recorded no shape, and its tasks have this one. It must never change.
 FIRST_SHAPE = Shape(
     parts={
         "baseline": Part(facts=_FIRST_FACTS),

@@ -36,7 +36,7 @@ def included_repairs(text: str) -> list[str]:
 
 
 def with_included_repairs(text: str, ids: Sequence[str]) -> str:
-    """They go into a comment of the frontmatter, which every reader of Skills passes over."""
+    """Records the repairs' ids in a frontmatter comment, which other readers of Skills ignore."""
     head = _INCLUDED.sub("", text.removesuffix(body := body_of(text)))
     first, _, rest = head.partition("\n")
     listed = " ".join(dict.fromkeys((*included_repairs(text), *ids)))
@@ -61,7 +61,7 @@ def allowance(text: str) -> int:
 
 
 def repaired(text: str, edits: Sequence[Edit]) -> str:
-    """The edited text, if the edits are few and small and change something."""
+    """The edited text. Raises BadEdit unless the edits are few, small and change something."""
     if len(edits) > MOST_EDITS:
         raise BadEdit(f"there are {len(edits)} edits, and at most {MOST_EDITS} are allowed")
     size = sum(len(edit.old) + len(edit.new) for edit in edits)

@@ -16,7 +16,7 @@ SCRIPTED_MODEL = "scripted-model"
 
 @dataclass
 class Bill:
-    """Some calls, added up."""
+    """The cost and the tokens of a group of calls."""
 
     calls: int = 0
     cost_usd: float = 0
@@ -39,7 +39,7 @@ def calls(task: Task) -> list[tuple[ev.CallStarted, ev.CallEnded | None]]:
 
 
 def cost(task: Task) -> float:
-    """Of every call, failed ones too."""
+    """The cost of all the task's calls, failed ones included."""
     return sum(call.cost_usd or 0 for call in task.all(ev.CallEnded))
 
 
@@ -53,7 +53,7 @@ def tokens(task: Task) -> Tokens:
 
 
 def unreported(task: Task) -> float:
-    """The shares of calls that are in flight, or that died and left no trace of their tokens."""
+    """The budget reserved for running calls, and for calls that died without a token count."""
     return sum(call.reserved_usd for call, end in calls(task) if not end or end.cost_usd is None)
 
 
@@ -62,7 +62,10 @@ def budget_left(task: Task) -> float:
 
 
 def share(left: float, max_parallel: int) -> float:
-    """One call's cap. Calls that run at once cannot each spend all that is left."""
+    """The most that one call may spend.
+
+    It is a part of what is left, since calls run in parallel.
+    """
     return left / (max_parallel + 1)
 
 

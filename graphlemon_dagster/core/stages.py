@@ -1,4 +1,4 @@
-"""Sets the three stages' plans between the engine's own nodes, to make a task's one graph.
+"""Builds a task's graph, by placing the three stages' plans between the engine's own nodes.
 
 A change to the edges here changes stored tasks' fingerprints, unless it depends on their `Shape`.
 """
@@ -34,12 +34,19 @@ def build_graph(
     plans: Mapping[Stage, Plan],
     by_hand: Mapping[Stage, Plan],
 ) -> Graph:
-    """A stage that is not in `plans` is not known yet; one that is `by_hand` has no plan node."""
+    """Builds the graph.
+
+    A stage that is missing from `plans` is not planned yet, and one that is in `by_hand` gets no
+    plan node.
+    """
     return Graph(_Builder(shape, facts, plans, by_hand).build())
 
 
 def code_plan_states_interface(shape: Shape, by_hand: Mapping[Stage, Plan]) -> bool:
-    """With no documents, as under `--quick`, it is the first thing that both sides can share."""
+    """Whether `plan_code` must state the interface.
+
+    It must if there are no documents, as under `--quick`.
+    """
     has_no_documents = "planner" in by_hand and not by_hand["planner"].nodes
     return bool(shape.stock_plans) and has_no_documents and "coder" not in by_hand
 

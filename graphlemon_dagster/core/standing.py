@@ -17,7 +17,7 @@ class Standing:
 
 
 def standing_of(task: Task, node: NodeId) -> Standing:
-    """For a node that has an output."""
+    """The state of the last output of a node that has one."""
     attempt = next(attempt for attempt in reversed(task.attempts[node]) if attempt.output)
     name = f"Attempt {attempt.number}"
     if not attempt.judgment:
@@ -34,7 +34,7 @@ def standing_of(task: Task, node: NodeId) -> Standing:
 
 
 def _of_the_change(task: Task, attempt: Attempt, name: str) -> Standing:
-    """It is the verdict that judges the change, and the delivery that makes it final."""
+    """The state of `integrate`'s output, which the verdict judges and a delivery makes final."""
     verdict, made_at = task.freshness.current.get(FINAL_VERDICT), attempt.started.seq
     if later := [stored.output for stored in deliveries(task) if stored.seq > made_at]:
         branch, commit = later[-1].branch, later[-1].commit or ""

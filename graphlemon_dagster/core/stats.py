@@ -1,4 +1,4 @@
-"""Does blaming a node and repairing its Skill work? Figures across tasks, from their journals."""
+"""Counts calls, send-backs and Skill repairs across tasks, to show whether they help."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -71,7 +71,7 @@ def stats(tasks: Iterable[Task]) -> dict[str, Any]:
         },
         "one_offs": {
             "ruled": sum(series.count("content_error") for series in kinds),
-            # Each ruling but an author's last was followed by another.
+            # Every ruling but the last was followed by another against the same role and Skill.
             "recurred": sum(series[:-1].count("content_error") for series in kinds),
         },
     }
@@ -85,7 +85,10 @@ def author(task: Task, node: NodeId) -> Author | None:
 
 
 def _rerun(task: Task, ruling: ev.VotesTallied) -> str:
-    """What the node that had failed said next. A person's report has no next word."""
+    """Whether the node that had failed passed next time.
+
+    For a person's feedback that is unknown.
+    """
     source = NodeId(ruling.case.rpartition("#")[0])
     judgments = (attempt.judgment for attempt in task.attempts.get(source, ()))
     following = next((judged for judged in judgments if judged and judged.seq > ruling.seq), None)

@@ -1,4 +1,4 @@
-"""A task as its journal tells it: a frozen snapshot, which the projections ask questions of."""
+"""A task's state, folded from its journal: a frozen snapshot that the projections query."""
 
 from bisect import bisect_right
 from collections import defaultdict
@@ -31,7 +31,7 @@ class Task:
     _index: _Index = field(default_factory=dict)
 
     def after(self, events: Sequence[ev.Event]) -> "Task":
-        """The snapshot after more events. It costs what they add, not what came before."""
+        """The snapshot after more events. Earlier events are not folded again."""
         if not events:
             return self
         lifecycle, attempts = self.lifecycle, dict(self.attempts)
@@ -64,7 +64,7 @@ class Task:
         return max((event.seq for event in map(self.last, kinds) if event), default=0)
 
     def for_this_goal(self, kind: type[E]) -> list[E]:
-        """Those since the goal was last corrected."""
+        """The events of this kind since the goal was last corrected."""
         corrected_at = self.last_seq(ev.GoalCorrected)
         return [event for event in self.all(kind) if event.seq > corrected_at]
 
@@ -112,7 +112,11 @@ class Task:
 
     @property
     def preserves_behaviour(self) -> bool:
-        """Only the Validator's first word counts; a later one could be used as a way out."""
+        """Whether the goal is a declared refactoring.
+
+        Only the Validator's first plan or script can declare it, or that would be a way out of a
+        failure.
+        """
         accepted = (e.plan for e in self.for_this_goal(ev.PlanAccepted) if e.stage == "validator")
         first = self.launch.plans.get("validator") or next(accepted, None)
         scripts = (self.last_output(node.id) for node in self.graph.held_out_scripts)
@@ -130,7 +134,7 @@ class Task:
 
     @cached_property
     def answered(self) -> frozenset[str]:
-        """The cases that need no further answer."""
+        """The rejections that have been answered, by their case ids."""
         loops, closed = self.all(ev.LoopBackTriggered), self.all(ev.RejectionClosed)
         return frozenset([event.case for event in loops] + [event.case for event in closed])
 
@@ -144,7 +148,8 @@ class Task:
     def sent_back_at(self) -> Mapping[NodeId, int]:
         loops = self.all(ev.LoopBackTriggered)
         sent = {target: loop.seq for loop in loops for target in loop.targets}
-        # The verdict hears each report before the task is done again, even if nothing else changes.
+        # The verdict must see a person's feedback before the task is done again, even if no other
+        # node changes.
         if self.reports_sent and (reported := self.reports_sent[-1].seq) > self.last_seq(
             ev.TaskDone
         ):
@@ -153,7 +158,7 @@ class Task:
 
     @cached_property
     def outdated_at(self) -> Mapping[NodeId, int]:
-        """By node, when a send-back or a person last made its earlier attempts count no more."""
+        """For each node, the event, such as a send-back, that outdated its earlier attempts."""
         found = dict(self.sent_back_at)
         if corrected := self.last_seq(ev.GoalCorrected):
             readers = (node.id for node in self.graph if node.traits.calls_model)

@@ -8,7 +8,7 @@ _NO_TESTS = "There is no test command, so none of the project's own tests ran."
 
 
 def warnings_of(task: Task) -> list[str]:
-    """Sentences, each naming its file or check. Those of work that was redone are gone."""
+    """The task's warnings, as sentences. A warning disappears when the work behind it is redone."""
     found = [] if task.settings.test_command else [_NO_TESTS]
     found += [warning for taken in task.all(ev.CommitsTakenUp) for warning in taken.warnings]
     for node_id, attempt in task.freshness.current.items():

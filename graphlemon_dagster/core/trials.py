@@ -7,7 +7,8 @@ from graphlemon_dagster.core.loops import loops_to
 from graphlemon_dagster.core.task import Task
 
 MOST_REPAIRS_PER_SKILL = 2
-# A flaw in the first would spoil every later repair, and the second keeps calls safe.
+# These Skills are never repaired. A flaw in the first would spoil every later repair, and the
+# second keeps calls safe.
 PROTECTED_SKILLS = ("skill-defect-remediation", "unattended-agent-operations")
 
 

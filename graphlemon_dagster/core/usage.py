@@ -39,7 +39,7 @@ def total(counts: Iterable[Tokens]) -> Tokens:
 
 class Usage(Value):
     tokens: Tokens = Field(default_factory=Tokens)
-    # How often the model replied. With no reply, there is no conversation to go on with.
+    # How often the model replied. With no reply, there is no session to continue.
     replies: int = 0
     # How many tokens the conversation gained, from its first request to its longest.
     grown_by: int = 0

@@ -10,7 +10,7 @@ Json = dict[str, Any]
 
 
 class Value(BaseModel):
-    # Deferred, so that a command builds only the validators that it uses.
+    # Validators are built on first use, so that a command pays only for those that it needs.
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
 
 
@@ -40,7 +40,7 @@ AnyCase = BeforeValidator(_lower)
 
 
 def problems(error: ValidationError) -> str:
-    """Each key at fault, with the cause. Values are left out, since one may be a password."""
+    """Names each key at fault, with the cause. Values are left out, since one may be a password."""
     found = []
     for item in error.errors():
         where = ".".join(str(part) for part in item["loc"])

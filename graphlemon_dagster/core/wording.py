@@ -20,12 +20,12 @@ _TELLING = [
 
 
 def without_escapes(text: str) -> str:
-    """Without a terminal's escape codes, and any control character but tab and line feed."""
+    """The text without escape codes, or any control character but tab and line feed."""
     return _ESCAPES.sub("", text)
 
 
 def some(items: Iterable[str], most: int = 20, between: str = ", ") -> str:
-    """The first few, and how many more there are."""
+    """Joins the first few items, and says how many more there are."""
     listed = list(items)
     more = f"{between}and {len(listed) - most:,} more" if len(listed) > most else ""
     return between.join(listed[:most]) + more
@@ -57,7 +57,7 @@ def without_issue_header(goal: str) -> str:
 
 
 def gist(text: str, width: int = 240) -> str:
-    """One line of a command's failure: where it first says what is wrong, or else both its ends."""
+    """Summarizes a command's output in one line: its first error, or else its start and its end."""
     lines = [line.strip() for line in text.splitlines() if line.strip()]
     for telling in _TELLING:
         if (at := next((n for n, line in enumerate(lines) if n and telling.search(line)), 0)) > 0:

@@ -1,1 +1,1 @@
-"""A scripted Messages API, and the demo that plays against it."""
+"""The demo: one whole task, run against a scripted model."""

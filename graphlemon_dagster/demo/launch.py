@@ -27,7 +27,10 @@ from graphlemon_dagster.vcs.git import Git, require_git
 
 @contextmanager
 def prepared_demo(say: Say) -> Iterator[tuple[Store, ev.TaskLaunched]]:
-    """The task is kept in the usual home, so that it can be browsed in the UI afterwards."""
+    """Prepares the demo's task.
+
+    It is stored in the usual home, so that the UI can show it afterwards.
+    """
     require_git()
     if (store := open_store()).settings.executor == "celery":
         # Workers elsewhere could not reach the scripted model.
@@ -56,7 +59,7 @@ def _replace_environment(scripted: dict[str, str]) -> None:
 
 
 def _settings(store: Store, say: Say) -> dict[str, Any]:
-    """Its own, whatever the home's say."""
+    """The demo's settings, which replace those of the home."""
     settings = TaskSettings().model_dump() | {
         "test_command": story.TEST_COMMAND,
         "setup_command": "",

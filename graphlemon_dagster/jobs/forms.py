@@ -21,11 +21,12 @@ from graphlemon_dagster.operations.ui_words import in_ui_words
 
 @contextmanager
 def plain_failures() -> Iterator[None]:
-    """Bad input is no crash, so its failure has a message and no stack trace."""
+    """Turns bad input into a Dagster failure that has a message, and no stack trace."""
     try:
         yield
     except GraphlemonError as error:
-        sys.tracebacklimit = 0  # the run has a process of its own, and ends with this step
+        # This is safe to change, since the run has its own process and ends with this step.
+        sys.tracebacklimit = 0
         raise dg.Failure(in_ui_words(str(error)), allow_retries=False) from None
 
 

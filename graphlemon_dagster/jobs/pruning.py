@@ -21,7 +21,7 @@ def delete_runs_of(store: Store, task: Task) -> None:
 
 
 def prune_runs(store: Store) -> int:
-    """Those that ended before the oldest task that the sweep still checks. Gives their number."""
+    """Deletes the runs that ended more than `sweep.days` ago, and returns their number."""
     before = datetime.now(UTC) - timedelta(days=store.settings.sweep.days)
     with open_instance(store) as instance:
         return _delete(instance, dg.RunsFilter(statuses=_ENDED, updated_before=before, tags=_OURS))

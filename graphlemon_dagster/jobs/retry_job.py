@@ -67,7 +67,7 @@ def _juror(juror: str) -> dg.OpDefinition:
 
 @dg.op(ins=_AFTER, out=_DONE, required_resource_keys=STEP_RESOURCES)
 def tally(context: dg.OpExecutionContext) -> None:
-    """Two votes choose the node at fault."""
+    """Counts the votes. Two that agree choose the node at fault."""
     step = step_context(context)
     for ruling in steps.tally(step):
         how = "A majority blames" if ruling.majority else "With no majority, the blame falls on"

@@ -30,7 +30,10 @@ from graphlemon_dagster.store.store import Store
 @dg.resource(required_resource_keys={"store"})
 @contextmanager
 def sweeper(context: dg.InitResourceContext) -> Iterator[Sweeper]:
-    """What one sweep's steps share. It outlasts any that fail, and so can sum them all up."""
+    """The resource that a sweep's steps share.
+
+    It outlasts failed steps, and so can log the summary.
+    """
     assert context.instance and context.run and context.log
     with closing(Sweeper(context.resources.store)) as shared:
         try:
@@ -42,7 +45,7 @@ def sweeper(context: dg.InitResourceContext) -> Iterator[Sweeper]:
 
 
 class TaskFromStepName(dg.IOManager):
-    """A step's name says which task it sweeps, so a re-execution needs nothing of the first run."""
+    """Reads a step's task from its name, so that a re-execution needs no earlier output."""
 
     def handle_output(self, context: dg.OutputContext, obj: Any) -> None:
         pass
@@ -66,7 +69,10 @@ def sweep(
     store: dg.ResourceParam[Store],
     sweeper: dg.ResourceParam[Sweeper],
 ) -> Iterator[Any]:
-    """Runs the task's frozen checks on the head of its base branch. Red is bad news, or none."""
+    """Runs a task's checks on the head of its base branch.
+
+    Fails on a regression, or if they cannot run.
+    """
     journal = store.journal(TaskId(task))
     if not is_swept(store, journal.read()):
         context.log.info(f"{task} has left the sweep since this run's tasks were listed.")
@@ -106,7 +112,7 @@ def validation_sweep() -> None:
 
 
 def sweep_now(store: Store) -> dict[TaskId, ev.TaskSwept]:
-    """Run the job in this process. A task whose step broke off is an error, and not left out."""
+    """Runs the sweep in this process. A task whose step broke off is reported as an error."""
     seen = {task: store.journal(task).read().seq for task in tasks_to_sweep(store)}
     with open_instance(store) as instance:
         run_here(instance, validation_sweep.name, RunOptions(run_id := str(uuid.uuid4()), QUIET))

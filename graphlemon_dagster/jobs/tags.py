@@ -4,7 +4,8 @@ from graphlemon_dagster.core.names import TaskId, underscored
 
 LOCATION = REPOSITORY = "graphlemon"
 TASK_TAG = "graphlemon/task"
-# The journal's id for the run. A round's Dagster run has the same id; Dagster names a retry's.
+# The journal's id for a run. A round's Dagster run has the same id, but Dagster chooses a retry
+# run's.
 RUN_TAG = "graphlemon/run"
 SWEEP_TAG = "graphlemon/sweep"
 RETRY_TAG = "graphlemon/retry_run"

@@ -18,7 +18,7 @@ from graphlemon_dagster.resources.worktree import WorktreeResource
 from graphlemon_dagster.work.context import StepContext
 
 STEP_RESOURCES = {"store", "claude", "worktrees", "skills", "loop_limits"}
-# Everything still reaches the event log, and so the UI.
+# This silences the console only. Everything still reaches the event log, and so the UI.
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 RESOURCES: dict[str, Any] = {
@@ -31,14 +31,14 @@ RESOURCES: dict[str, Any] = {
 
 
 def step_context(context: dg.OpExecutionContext) -> StepContext:
-    """For the task that the run is tagged with."""
+    """The context for the task that the run is tagged with."""
     if TASK_TAG not in context.run.tags:
         raise dg.Failure(f"The sensors launch this job. By hand, it needs the tag {TASK_TAG}.")
     given = context.resources
     journal = given.store.journal(TaskId(context.run.tags[TASK_TAG]))
 
     def log(line: str) -> None:
-        # A line that Dagster cannot store, as while its database restarts, must not end a call.
+        # A failure to log, as while Dagster's database restarts, must not end a call.
         with suppress(Exception):
             context.log.info(line)
 
@@ -54,7 +54,7 @@ def run_config(task: Task) -> dict[str, Any]:
 
 
 def fail_if_stopped(task: Task) -> None:
-    """A step that could not finish its work is not green, whoever stopped it."""
+    """Fails the op if the task has stopped, so that unfinished work never shows as green."""
     if task.status not in ("running", "done"):
         reason = in_ui_words(task.lifecycle.reason or "It goes on in another run.")
         raise failure(task, f"The task is {task.status}. {reason}")

@@ -39,7 +39,10 @@ class Action:
 
 
 def act(store: Store, journal: Journal, name: str, given: Mapping[str, Any]) -> Task:
-    """`given` holds the fields that were filled in. It gives the task that goes on."""
+    """Performs an action with the form's filled-in fields.
+
+    Returns the task, or the new one for a fork.
+    """
     action, before = ACTIONS[name], journal.read()
     own = [item.name for item in fields(action.options)]
     if foreign := [field for field in given if field not in own]:
@@ -104,7 +107,7 @@ def _has_produced(task: Task) -> bool:
 
 
 def _is_merged(task: Task) -> bool:
-    """As far as a sweep has seen."""
+    """Whether a sweep has seen that the last delivery was merged."""
     sweeps = (s for s in task.all(ev.TaskSwept) if s.commit in task.commits_of(DELIVER)[-1:])
     known = [swept.result for swept in sweeps if swept.result != "error"]
     return task.status == "done" and known[-1:] in (["pass"], ["regression"])

@@ -1,4 +1,4 @@
-"""What follows a delivery: `update`, `pr`, and hearing the pull request's review."""
+"""What follows a delivery: `update`, `pr`, and reading the pull request's review."""
 
 from graphlemon_dagster.core import branch_state as state
 from graphlemon_dagster.core import events as ev
@@ -45,14 +45,14 @@ def update(store: Store, journal: Journal, onto: str | None, *, must_change: boo
 
 
 def must_pass_again(store: Store, task: Task) -> bool:
-    """Whether people have added to a finished task's branch. The gate comes before any push."""
+    """Whether people have added commits to the branch, which must be checked before a push."""
     clone = task_clone(store.home, task)
     is_there = task.status == "done" and clone.checkout.exists
     return is_there and has_new_commits(clone, task, task.commit(DELIVER))
 
 
 def push_now(store: Store, journal: Journal, draft: bool) -> Task:
-    """It changes nothing else of the task, also if it fails."""
+    """Pushes the last delivery. The task's status does not change, even if the push fails."""
     if (task := journal.read()).status != "done":
         raise BadInput(f"{task.id} is {task.status}. Only work that passed the gate is pushed.")
     clone = clone_with_checkout(store.home, task)
@@ -60,7 +60,7 @@ def push_now(store: Store, journal: Journal, draft: bool) -> Task:
 
 
 def push_later(store: Store, journal: Journal, draft: bool) -> Task:
-    """When it next delivers. A task that is done delivers again, with no call."""
+    """Asks for a push at the next delivery. A task that is done delivers again, with no call."""
 
     def decide(task: Task) -> list[ev.Event]:
         if task.status in ("failed", "cancelled"):
@@ -73,7 +73,7 @@ def push_later(store: Store, journal: Journal, draft: bool) -> Task:
 
 
 def review_of(store: Store, task: Task) -> str:
-    """The feedback that its pull request has, and that the task has not heard yet."""
+    """The feedback on the task's pull request that it has not been given yet."""
     if not GitHub.is_installed():
         raise BadInput(
             "`--from-pr` needs GitHub's command, gh. Install it, and run `gh auth login`."
@@ -98,7 +98,7 @@ def review_of(store: Store, task: Task) -> str:
 
 
 def _is_news(task: Task, event: ev.Event) -> bool:
-    """Whether it brings another base, or commits of people's."""
+    """Whether the event brings a new base, or new commits from people."""
     if not isinstance(event, ev.CommitsTakenUp):
         return False
     known = {*task.commits_of(DELIVER), *state.heads(task)}

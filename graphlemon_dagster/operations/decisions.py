@@ -13,11 +13,12 @@ from graphlemon_dagster.store.locks import Locks
 
 
 def steer(home: Home, journal: Journal, decide: Callable[[Task], Sequence[ev.Event]]) -> Task:
-    # Either a delivery ends first, or it sees what the person did and does not begin.
+    # The lock on `deliver` means that a delivery either ends first, or sees the decision and does
+    # not begin.
     with Locks(home).held("node", journal.task_id, DELIVER):
         return journal.update(decide)
 
 
 def going_on(home: Home, task: Task) -> list[ev.Event]:
-    """What puts a task that is at rest back in the queue."""
+    """The event that puts a stopped task back in the queue. An active task needs none."""
     return [] if task.status in ACTIVE else [ev.TaskResumed(terms=current_terms(home, task))]

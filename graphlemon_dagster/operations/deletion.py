@@ -1,4 +1,7 @@
-"""`delete`: removes all that graphlemon holds of a finished task. Its branch is the user's."""
+"""`delete`: removes all that graphlemon holds of a finished task.
+
+Its branch is left to the user.
+"""
 
 from collections.abc import Callable
 
@@ -24,7 +27,10 @@ def require_deletable(store: Store, task: Task) -> None:
 
 
 def delete(store: Store, journal: Journal, delete_runs: Callable[[Task], None]) -> None:
-    """The journal goes last, so that after a crash it can be deleted again."""
+    """Deletes the task.
+
+    The journal is removed last, so that the command can be repeated after a crash.
+    """
     home, locks, name = store.home, Locks(store.home), journal.task_id
     with locks.held("driver", name), locks.held("sweep", name):
         require_deletable(store, task := journal.read())
@@ -37,7 +43,8 @@ def delete(store: Store, journal: Journal, delete_runs: Callable[[Task], None]) 
         for file in home.live.glob(f"{name}.*"):
             file.unlink()
         if clone.path.exists():
-            # Its objects stay, since a fork, or a task that came after it, may build on them.
+            # Only refs are removed. The objects stay, since a fork or a later task may build on
+            # them.
             refs = clone.git(
                 "for-each-ref", "--format=delete %(refname)", f"refs/graphlemon/{name}"
             )

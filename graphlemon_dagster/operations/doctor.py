@@ -31,7 +31,10 @@ class Examination:
 
 
 def examine(home: Home, repo: Path, check_schedule: Callable[[Home], None]) -> list[Examination]:
-    """`check_schedule` is the check of `up`: only Dagster knows which cron texts it takes."""
+    """Runs every check.
+
+    `check_schedule` is passed in, since only Dagster knows which cron texts are valid.
+    """
     checks: dict[str, Callable[[], str]] = {
         "git": require_git,
         "claude": _claude,

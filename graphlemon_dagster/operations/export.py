@@ -81,7 +81,7 @@ def _files(store: Store, task: Task) -> dict[str, str]:
 
 
 def _manifest(answer: str) -> dict[str, object]:
-    """In the form that `--plan` takes."""
+    """A plan node's answer, in the form that `--plan` takes."""
     given = {"nodes": [], **json.loads(answer)}
     return {
         key: value
@@ -91,7 +91,10 @@ def _manifest(answer: str) -> dict[str, object]:
 
 
 def _unchecked_commits(store: Store, clone: Clone, task: Task) -> list[str]:
-    """They are fit to be delivered, since a person may build on one and hand it back."""
+    """The work so far, as clean commits.
+
+    A person may build on one, so it must be fit to deliver.
+    """
     message = commit_message(task, store.text(task.goal), scrubber(store, task))
     tips = work_so_far(clone, task)
     commits = [as_one_commit(clone, task, tip, message) for tip in tips if tip != task.base]

@@ -49,7 +49,10 @@ def prepare_fork(
 
 
 def _result(parent: Task, node: Node, target: Node) -> list[ev.Event]:
-    """A settled node's last attempt, as the fork's first. The target's too, to be revised."""
+    """The events that copy a node's last attempt into the fork.
+
+    Settled nodes are copied, and so is the target, to be revised.
+    """
     attempt = parent.latest(node.id)
     is_reusable = node.id in parent.freshness.settled and not node.traits.delivers
     wanted = node.id == target.id or is_reusable

@@ -47,7 +47,10 @@ class FrozenChecks:
         return [check for check in self.judged if check.name in names]
 
     def failures(self, commit: str, checks: Sequence[Check]) -> Failures:
-        """The project's other checks run too, as they did in the gate, but are not judged."""
+        """The failures of these checks on the commit.
+
+        The project's other checks run too, as in the gate, but are not judged.
+        """
 
         def passes(check: Check, result: Result) -> bool:
             is_judged = check in checks or check.kind == "set_up"
@@ -82,7 +85,10 @@ class FrozenChecks:
         )
 
     def _standard(self, result: Result) -> Standard:
-        """The base is measured only if there is a failing case that it might excuse."""
+        """What a result must meet.
+
+        The base is measured only if there is a failing case that it might excuse.
+        """
         if self.task.terms.fix_failing or not (result.cases and result.cases.failed):
             return Standard(excusing=None)
         on_base = Base(self.store, self.workspaces, self.task).baseline().tests

@@ -65,7 +65,7 @@ def _is_live(home: Home, worktree: Worktree) -> bool:
 
 
 def _tidy_worktree(home: Home, worktree: Worktree, result: GcResult) -> bool:
-    """Returns whether it is in use."""
+    """Removes the worktree unless it is in use or holds edits. Returns whether it is in use."""
     name = str(worktree.path)
     with Locks(home).if_free("worktree", worktree.key) as abandoned:
         if not abandoned:
@@ -84,7 +84,8 @@ def _holds_work(worktree: Worktree) -> bool:
         record = Edits(worktree).record
         return bool(record and Edits(worktree).collect().tree != worktree.clone.tree(record.parent))
     except (GraphlemonError, OSError):
-        return True  # it may
+        # A worktree that cannot be read may hold work, so it is kept.
+        return True
 
 
 def _size(folder: Path) -> int:

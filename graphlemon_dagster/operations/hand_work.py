@@ -17,7 +17,10 @@ def unchecked_branch(clone: Clone, task: Task) -> str:
 
 
 def hand_in(store: Store, task: Task, ref: str | None) -> list[ev.Event]:
-    """With no `ref`, what is new on the branches that `export` made, or on the delivered one."""
+    """The events that take up a person's commits.
+
+    With no `ref`, those are found on the exported or the delivered branch.
+    """
     clone = task_clone(store.home, task)
     if ref is not None:
         commits = [fetch_named(clone, task.id, usable_text(ref, "The ref"))]

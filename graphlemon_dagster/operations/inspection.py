@@ -24,7 +24,7 @@ from graphlemon_dagster.work.workspace.workspaces import Workspaces
 
 
 def change_so_far(store: Store, task: Task) -> str:
-    """As a patch. Work that conflicts with the rest follows as a patch of its own."""
+    """The task's change as a patch. Work that conflicts with the rest follows as a second patch."""
     clone = task_clone(store.home, task)
     tips = _work(clone, task)
     patches = (clone.diff(clone.git("merge-base", task.base, tip), tip) for tip in tips)
@@ -32,7 +32,7 @@ def change_so_far(store: Store, task: Task) -> str:
 
 
 def check(store: Store, task: Task, ref: str | None, say: Say) -> GateReport:
-    """With the settings as `resume` would read them. No fault is planted."""
+    """Runs the gate, with the settings that `resume` would read, and without planted faults."""
     task, workspaces, commit = _subject(store, task, ref)
     return run_gate(store, workspaces, task, commit, say)
 
@@ -47,7 +47,10 @@ def shell(store: Store, task: Task, ref: str | None, say: Say) -> int:
 
 
 def _work(clone: Clone, task: Task) -> list[str]:
-    """That of a finished task includes what people have added to its local branch."""
+    """The commits of the task's work.
+
+    For a finished task, they include what people added to its local branch.
+    """
     delivered = task.output(DELIVER) if task.status == "done" and clone.checkout.exists else None
     tip = delivered and tip_of(clone.checkout.git, delivered.branch or "")
     if delivered and tip and tip != delivered.commit:

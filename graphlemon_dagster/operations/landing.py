@@ -1,4 +1,4 @@
-"""Finds the branch that a finished task's work belongs on by now, and where it came into that."""
+"""Finds the branch that the sweep should check for a finished task."""
 
 from dataclasses import dataclass
 
@@ -33,7 +33,7 @@ class Branches:
         self._forked = {task.launch.parent for task in tasks}
 
     def head(self, ref: str) -> Head:
-        """Pull requests are merged on the remote, which a local branch may lag behind."""
+        """A branch's newest head. The remote is asked too, since pull requests are merged there."""
         if ref not in self._heads:
             try:
                 self._heads[ref] = Head(ref, newest_head(self._clone, ref))
@@ -43,7 +43,7 @@ class Branches:
         return self._heads[ref]
 
     def to_guard(self, task: Task) -> Head:
-        """Its base branch or, once that has been merged or deleted, the one below it."""
+        """The task's base branch or, once that is merged or deleted, the one it went into."""
         branch = task.base_branch or "HEAD"
         for _ in range(MOST_STACKED):
             if not (below := self._below(branch)) or self._is_in_use(branch, below, task):
@@ -52,7 +52,11 @@ class Branches:
         return self.head(branch)
 
     def _is_in_use(self, branch: str, below: str, task: Task) -> bool:
-        """A release branch with no commit of its own looks merged too, but not with this work."""
+        """Whether the branch has not been merged into `below`.
+
+        A release branch with no commits of its own looks merged, so the task's work must be there
+        too.
+        """
         clone = self._clone
         if not _exists(clone.checkout, branch):
             return False

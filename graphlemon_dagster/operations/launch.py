@@ -35,7 +35,10 @@ from graphlemon_dagster.work.workspace.clones import private_clone
 
 
 def prepare(store: Store, request: Launch, say: Say, **overrides: Any) -> ev.TaskLaunched:
-    """The task does not exist until the caller appends this, so it can lock the task first."""
+    """Checks the request, and returns the launch event.
+
+    The caller appends it, and so can lock the task first.
+    """
     goal = _goal(request)
     require_git()
     claude_binary()
@@ -138,7 +141,7 @@ def _check_set_up(registry: RoleRegistry, checkout: Checkout, terms: ev.Terms) -
 
 
 def _check_skills(registry: RoleRegistry, skills: Skills, plans: dict[Stage, Plan]) -> None:
-    """Those that the task is sure to use. Any other stops it only when a call needs it."""
+    """Checks the Skills that the task is sure to use. Any other is checked when a call needs it."""
     planned = (node.role for plan in plans.values() for node in plan.nodes)
     of_the_engine = (part.role for part in CURRENT_SHAPE.parts.values())
     for name in filter(None, dict.fromkeys((*STAGES, *of_the_engine, *planned))):

@@ -15,7 +15,7 @@ from graphlemon_dagster.store.store import Store
 
 
 def launch_from_form(store: Store, form: Mapping[str, Any], say: Say, **overrides: Any) -> Task:
-    """The task is queued. A file that the form names is looked for from the repository."""
+    """Queues a task. A file that the form names is looked for relative to the repository."""
     if not (repo := expanded(written := form.get("repo", ""))).is_absolute():
         raise BadInput(f"The repository must be a full path, and {written!r} is not.")
     files = [item.name for item in fields(Launch) if item.type == Path | None]

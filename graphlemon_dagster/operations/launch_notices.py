@@ -49,7 +49,10 @@ def _set_aside(library: Library) -> list[str]:
 
 
 def _idle_limits(registry: RoleRegistry, launched: ev.TaskLaunched) -> list[str]:
-    """A stage that a model plans is taken to have the nodes of its role's catalogue."""
+    """Notices for loop limits that match no node.
+
+    A stage that is not planned yet is assumed to have its catalogue's nodes.
+    """
     if not (keys := launched.terms.settings.loop_limits.by_key):
         return []
     nodes = [*Task().after([launched]).graph]

@@ -16,7 +16,7 @@ logger = logging.getLogger("graphlemon")
 
 
 def notify(store: Store, task: Task, event: str, detail: str = "") -> None:
-    """A notifier that fails is reported, and changes nothing about the task."""
+    """Runs the command. Its failure is logged, and does not affect the task."""
     if not (command := store.settings.notify):
         return
     facts = summary.full(task) | {"event": event} | ({"detail": detail} if detail else {})

@@ -20,12 +20,12 @@ def flag_of(item: Field[Any]) -> str:
 
 
 def label_of(item: Field[Any]) -> str:
-    """Its name on the board."""
+    """The option's label on the board."""
     return _LABELS.get(item.name) or flag_of(item).lstrip("-").replace("-", " ").capitalize()
 
 
 def kind_of(item: Field[Any]) -> type:
-    """The type of its value in a form, where a path is text."""
+    """The type of the option's value in a form. A path is entered as text."""
     (kind,) = set(get_args(item.type) or [item.type]) - {NoneType}
     return str if kind is Path else cast(type, kind)
 
@@ -41,7 +41,10 @@ _LABELS = {
 
 @dataclass(frozen=True, kw_only=True)
 class TermOptions:
-    """What a task runs under. None and False stand for an option that was not given."""
+    """The options that `run` and `resume` share.
+
+    None and False mean that an option was not given.
+    """
 
     test_command: str | None = option(None, "Runs the project's tests.", "CMD")
     setup_command: str | None = option(None, "Installs the project in a worktree.", "CMD")

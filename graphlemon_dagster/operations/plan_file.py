@@ -32,7 +32,10 @@ class _Stages(Written):
 
 
 def read_plans(path: Path, words: Vocabulary) -> dict[Stage, Plan]:
-    """The stages that the file gives. One with no nodes is skipped."""
+    """The plan for each stage that the file gives.
+
+    A stage with no nodes is skipped when the task runs.
+    """
     data = _parse(path)
     if not isinstance(data, dict) or not data:
         raise BadInput(f"{path} must hold `nodes`, or any of `planner`, `coder` and `validator`.")
@@ -92,7 +95,10 @@ def _load_json(text: str) -> Any:
 
 class _Loader(_YAML):  # type: ignore[misc, valid-type]
     def flatten_mapping(self, node: yaml.MappingNode) -> None:
-        """A mapping's own keys are looked at once, before those of `<<` are merged into it."""
+        """Refuses repeated keys.
+
+        A mapping is checked once, before `<<` merges other keys into it.
+        """
         if not vars(node).setdefault("seen", False):
             vars(node)["seen"] = True
             keys = [key.value for key, _ in node.value if isinstance(key, yaml.ScalarNode)]
@@ -101,7 +107,7 @@ class _Loader(_YAML):  # type: ignore[misc, valid-type]
 
 
 def _refuse_repeats(keys: list[str], where: str = "") -> None:
-    """Both parsers would keep the last value, and drop the others without a word."""
+    """Raises on a repeated key, of which both parsers would silently keep only the last."""
     if len(set(keys)) < len(keys):
         raise ValueError(f"the key {Counter(keys).most_common(1)[0][0]!r} is given twice{where}.")
 

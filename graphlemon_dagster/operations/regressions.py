@@ -1,4 +1,4 @@
-"""Holds one finished task's checks to a later commit, and finds the commit that broke them."""
+"""Checks one finished task on a branch's head, and finds the commit that broke it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from graphlemon_dagster.vcs.people import commits_touching, landing_of
 MOST_TRIED = 10
 MOST_CULPRITS = 5
 
-# By the same names, the commit that broke each, if it is known.
+# For each failure's name, the commit that caused it, if that is known.
 Culprits = dict[str, str | None]
 
 
@@ -25,7 +25,8 @@ Culprits = dict[str, str | None]
 class RegressionSearch:
     checks: FrozenChecks
     earlier: Sequence[ev.TaskSwept]
-    # Then a check that passes does not show that it was this commit that was merged.
+    # Whether a fork or an earlier delivery may pass the same checks. A pass then does not prove
+    # that this commit was merged.
     has_other_versions: bool
     head: Head
 
@@ -44,7 +45,7 @@ class RegressionSearch:
             return swept.model_copy(update={"result": "pass"})
         culprits = self._culprits(failures)
         known = self._last.failing.values() if self._last else ()
-        # What is new comes first, and then what the last sweep named.
+        # New failures come first, and then the one that the last sweep named.
         named = self._last and self._last.first_bad_commit
         order = sorted(
             culprits, key=lambda name: (culprits[name] in known, culprits[name] != named)
@@ -67,7 +68,7 @@ class RegressionSearch:
 
     @cached_property
     def _last(self) -> ev.TaskSwept | None:
-        """The last sweep that found anything out, if the branch has only moved forward since."""
+        """The last sweep that reached a result, unless the branch has been rewritten since."""
         sweeps = (s for s in reversed(self.earlier) if s.commit == self.commit and s.head)
         if not (last := next(sweeps, None)) or last.branch != self.head.branch:
             return None
@@ -75,7 +76,10 @@ class RegressionSearch:
 
     @cached_property
     def _landing(self) -> str | None:
-        """A squash that a reviewer has rewritten is known only by the checks that it makes pass."""
+        """The commit in which the task's work was merged, if any.
+
+        A squash that a reviewer rewrote is recognized by the checks that it makes pass.
+        """
         clone, head = self._clone, self.head.commit
         if (landing := landing_of(clone, self.commit, head)) or self.has_other_versions:
             return landing
@@ -89,7 +93,10 @@ class RegressionSearch:
         )
 
     def _touches_most(self, commit: str) -> bool:
-        """Of the task's files. Many commits touch one, such as a changelog."""
+        """Whether the commit changes most of the task's files.
+
+        Many commits change just one, such as a changelog.
+        """
         shared = self._files_of(commit).intersection(self._changed)
         return 2 * len(shared) > len(self._changed)
 
@@ -105,7 +112,8 @@ class RegressionSearch:
         return old | self._bisect(last.head, failures, new)
 
     def _first_culprits(self, failures: Failures, good: str) -> Culprits:
-        # A check that now fails where it once passed has lost a tool, not found a bug.
+        # A check that now fails even on a commit where it once passed has lost a tool, and shows no
+        # bug.
         names = [n for n in failures if self.checks.is_free_of(good, failures, [n]) is not False]
         if not names:
             detail = next(iter(failures.values()))[1].failure
@@ -120,7 +128,10 @@ class RegressionSearch:
         return dict.fromkeys(names, self._landing)
 
     def _mended_since(self, swept: str, failures: Failures, old: Culprits) -> str | None:
-        """A fix is looked for where the task, or a commit that broke it, changed something."""
+        """A commit since the last sweep on which the old failures were fixed.
+
+        Only commits to the files concerned are tried.
+        """
         paths = set(self._changed).union(*map(self._files_of, filter(None, {*old.values()})))
         tried = commits_touching(self._clone, swept, self.head.commit, paths)[::-1]
         return next(
@@ -128,7 +139,10 @@ class RegressionSearch:
         )
 
     def _bisect(self, good: str, failures: Failures, names: list[str]) -> Culprits:
-        """Oldest first. One commit may not have broken them all, so the search goes on after it."""
+        """The commit behind each failure, oldest first.
+
+        After one is found, the search goes on for the failures that it does not explain.
+        """
         found, clone = Culprits(), self._clone
         while names and len({*found.values()}) < MOST_CULPRITS:
             is_good = partial(self.checks.is_free_of, failures=failures, names=names)

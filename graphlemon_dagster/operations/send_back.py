@@ -38,11 +38,11 @@ def send_back(store: Store, journal: Journal, request: SendingBack) -> Task:
 
 
 def _bug_report(task: Task, feedback: str, target: Node | None) -> list[ev.Event]:
-    """A bug record, to be appended first. Without a target it stays open, for the jury."""
+    """The events for a person's feedback. Without a target it stays open, and a jury finds one."""
     bug = ev.BugRecorded(origin="person", description=feedback, node=target.id if target else None)
     if not target:
         return [bug]
-    # These go stale with this send-back, and the node would never hear of them.
+    # This send-back makes these rejections stale, so their feedback is passed on with it.
     concerned = {target.id, *task.graph.descendants([target.id])}
     unheard = [r for r in open_rejections(task) if r.source in concerned]
     said = [f"Still open, from {r.source}: {line}" for r in unheard for line in r.feedback]

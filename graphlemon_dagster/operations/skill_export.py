@@ -12,7 +12,10 @@ from graphlemon_dagster.vcs.checkout import Checkout
 
 
 def export_skills(library: Library, checkout: Checkout, names: list[str]) -> list[Path]:
-    """Gives the files that it changed. One that is there keeps its own edits, committed or not."""
+    """Writes the Skills, and returns the files that changed.
+
+    Edits that an existing file has are kept.
+    """
     adopted, texts = library.adopted(), {}
     for name in names:
         if not (repairs := [repair for repair in adopted if repair.skill == name]):

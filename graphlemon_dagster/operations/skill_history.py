@@ -28,7 +28,10 @@ class RepairStory:
 def skills_behind(
     store: Store, task: Task, node: NodeId, before: float = inf
 ) -> list[tuple[str, ev.TextRef]]:
-    """Each Skill and version, oldest first. An attempt builds on the last, also in a fork."""
+    """The Skill versions behind a node's work, oldest first.
+
+    Earlier attempts count, a parent task's too, since each builds on the last.
+    """
     parent = store.parent_of(task)
     copied = skills_behind(store, parent, node, task.launch.at) if parent else []
     own = [
@@ -41,7 +44,7 @@ def skills_behind(
 
 
 def repairs_of(store: Store, project: str, library: Library, skill: str) -> list[RepairStory]:
-    """Newest first."""
+    """The project's repairs of one Skill, newest first."""
     tasks = store.tasks(project, having=ev.SkillIterated)
     made = [(t, r) for t in tasks for r in t.all(ev.SkillIterated) if r.skill == skill]
     stories = (
@@ -59,13 +62,16 @@ def repairs_of(store: Store, project: str, library: Library, skill: str) -> list
 
 
 def library_of(store: Store, task: Task) -> Library:
-    """As a task that was launched now, on the same branch, would find it."""
+    """The Skill library that a new task on the same branch would get."""
     checkout = task_clone(store.home, task).checkout
     return RoleRegistry(store.home).library_at(checkout, task.base_branch or "HEAD")
 
 
 def repair_state(library: Library, task: Task, repair: ev.SkillIterated) -> str:
-    """The journal knows how its trial ended, and only the library what happened after that."""
+    """What became of a repair.
+
+    The journal has the end of its trial, and the library any later rollback.
+    """
     if (state := fate(task, repair)) != "adopted" or repair.skill not in library.skills.texts:
         return state
     text, edits = library.skill(repair.skill, library.adopted()), as_repair(task, repair).edits

@@ -44,7 +44,7 @@ def _corrected(store: Store, task: Task, goal: str | None) -> list[ev.Event]:
 
 
 def _outdated_rejections(task: Task, terms: ev.Terms) -> list[ev.Event]:
-    """What `tests_pass` said under other commands holds no longer. No fingerprint tells that."""
+    """Closes `tests_pass` rejections when the commands change, which no fingerprint shows."""
     judged = (
         (r, task.graph[r.source].judgment) for r in open_rejections(task) if r.source in task.graph
     )
@@ -73,7 +73,7 @@ def paused(task: Task, cause: str) -> ev.TaskPaused:
 
 
 def interrupt(journal: Journal, cause: str) -> Task:
-    """Pause it if anything of it is going on. Steps watch the journal, so this ends them."""
+    """Pauses the task if any of its work is running. Steps watch the journal, and so stop."""
 
     def decide(task: Task) -> list[ev.Event]:
         is_draining = task.status == "blocked" and open_run(task)

@@ -39,13 +39,13 @@ def is_swept(store: Store, task: Task) -> bool:
 
 
 def tasks_to_sweep(store: Store) -> list[TaskId]:
-    """Grouped by project, so that one worktree serves many."""
+    """The tasks to sweep, grouped by project so that they can share a worktree."""
     due = [task for task in store.tasks(having=ev.TaskDone) if is_swept(store, task)]
     return [task.id for task in sorted(due, key=lambda task: (task.launch.project, task.launch.at))]
 
 
 def sweep_summary(results: Iterable[str]) -> str:
-    """The worst comes first."""
+    """Counts a sweep's results in words, the worst first."""
     counts = Counter(results)
     parts = [f"{counts[result]} {words}" for result, words in _COUNTED_AS.items() if counts[result]]
     return ", ".join(parts) or "no finished task to check"
@@ -78,7 +78,10 @@ class Sweeper:
         return swept
 
     def _examined(self, task: Task) -> ev.TaskSwept:
-        """While its last delivery waits to be merged, an earlier one that was is still guarded."""
+        """Sweeps one task.
+
+        If its last delivery is not merged yet, an earlier one that is merged is checked.
+        """
         try:
             if (swept := self._search(task, task).examine()).result != "unmerged":
                 return swept
@@ -107,14 +110,14 @@ class Sweeper:
         )
 
     def _tell_of_error(self, task: Task, swept: ev.TaskSwept) -> None:
-        """One broken set-up stops all of a project's tasks, and is one piece of news."""
+        """Notifies once for each project and cause, since one broken set-up stops every task."""
         if (cause := (task.launch.project, swept.detail)) not in self._errors_told:
             self._errors_told.add(cause)
             notify(self._store, task, "sweep_error", swept.detail)
 
 
 def _earlier_deliveries(task: Task) -> Iterator[Task]:
-    """Newest first."""
+    """The task as it was at each earlier delivery, newest first."""
     events = task.since(0)
     return (Task().after(events[: done.seq]) for done in reversed(task.all(ev.TaskDone)[:-1]))
 

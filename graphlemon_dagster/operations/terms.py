@@ -31,7 +31,10 @@ MOST_COMMAND_BYTES = 100_000
 def first_terms(
     home: Home, checkout: Path, options: TermOptions, overrides: Mapping[str, Any]
 ) -> tuple[ev.Terms, list[str]]:
-    """Also gives notices for the person. `overrides` are settings that no option stands for."""
+    """A new task's terms, and notices for the person.
+
+    `overrides` are settings that have no option.
+    """
     flags = {**overrides, **_given(options, TaskSettings)}
     limits = flags.pop("loop_limits", None)
     settings, notices = task_settings(home, checkout, flags, limits)
@@ -48,7 +51,8 @@ def current_terms(home: Home, task: Task, options: TermOptions | None = None) ->
     settings, _ = task_settings(
         home, checkout := Path(task.launch.checkout, task.launch.package), kept | flags
     )
-    # The file may only be stashed, or on another branch. That must not switch any check off.
+    # A setting that is gone from the file is kept. The file may only be stashed, and that must not
+    # switch a check off.
     missing = _OF_THE_PROJECT - written_keys(home, checkout) - flags.keys()
     recorded = {name: getattr(old.settings, name) for name in (*missing, "loop_limits")}
     recorded["checks"] = old.settings.checks | settings.checks

@@ -1,4 +1,4 @@
-"""The sandbox on Linux: namespaces of its own, in which only the view is mounted."""
+"""The sandbox on Linux: bubblewrap, with only the paths of the view mounted."""
 
 import os
 import pwd
@@ -19,7 +19,7 @@ from graphlemon_dagster.sandbox.network.permit import Permit
 
 # The most that the folders in memory may hold: /dev/shm, and each of the others.
 SHARED_MEMORY_BYTES, SMALL_FOLDER_BYTES = 1 << 30, 64 << 20
-# On the sandbox's own loopback. It is below the ports that the kernel hands out.
+# This port is on the sandbox's own loopback, and below those that the kernel hands out.
 FIRST_PROXY_PORT = 31280
 FIRST_UNPRIVILEGED_PORT = 1024
 APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
@@ -54,14 +54,14 @@ def require() -> None:
 def entrance(
     confinement: Confinement, permit: Permit | None
 ) -> Iterator[tuple[tuple[str, ...], int]]:
-    """The words that put a command inside, and the port at which it finds the proxy there."""
+    """Yields the command prefix that enters the sandbox, and the proxy's port inside it."""
     if not permit or permit.is_empty:
         yield (*_bwrap(confinement, own_network=bool(permit)), "--"), 0
         return
     from graphlemon_dagster.sandbox.network.proxy import serving  # most commands need none
 
     port = next(port for port in count(FIRST_PROXY_PORT) if port not in permit.local_ports)
-    # Each command has its own, so that a call's shell cannot use set-up's.
+    # Each command gets its own proxy socket, so that a call's shell cannot use set-up's.
     door = confinement.short / f"proxy-{secrets.token_hex(4)}"
     (listener := socket.socket(socket.AF_UNIX)).bind(str(door))
     listener.listen(128)
@@ -97,7 +97,7 @@ def _bwrap(confinement: Confinement, own_network: bool, door: Path | None = None
 
 
 def _mounts(confinement: Confinement) -> tuple[dict[Path, list[str]], list[Path]]:
-    """By path, how it is mounted; and the folders that only hold mounts, to be made read-only."""
+    """The mount options for each path, and the empty folders that are to be made read-only."""
     view, nothing = confinement.view, _written(confinement.control / "nothing", "")
     mounts = {Path("/run"): [*_SMALL_FOLDER]}
     mounts |= {folder: ["--bind", str(confinement.shared_temp)] for folder in _TEMPORARY}
@@ -123,7 +123,10 @@ def _mounts(confinement: Confinement) -> tuple[dict[Path, list[str]], list[Path]
 
 
 def _accounts(confinement: Confinement) -> Path:
-    """Java asks the account for its home, and Postgres refuses a user who has no account."""
+    """Writes the sandbox's /etc/passwd.
+
+    Java reads the home folder from it, and Postgres needs an entry.
+    """
     if (file := confinement.control / "passwd").exists():
         return file
     uid, name = os.getuid(), "user"
@@ -144,7 +147,8 @@ def _written(file: Path, text: str) -> Path:
 def _relays(door: Path, proxy_port: int, permit: Permit) -> str:
     """A script that joins the sandbox's loopback to the proxy, and then runs its arguments."""
     targets = {proxy_port: f"UNIX-CONNECT:{door}"}
-    # A lower port cannot be listened on. The proxy still serves it, by a name of this machine.
+    # A port below 1024 cannot be listened on. The proxy still serves it, by this machine's host
+    # name.
     for port in (port for port in permit.local_ports if port >= FIRST_UNPRIVILEGED_PORT):
         targets[port] = f"PROXY:127.0.0.1:127.0.0.1:{port},proxyport={proxy_port}"
     socat = shlex.quote(_tool("socat"))
@@ -161,5 +165,5 @@ def _relays(door: Path, proxy_port: int, permit: Permit) -> str:
 
 
 def _tool(name: str) -> str:
-    """By its full path, since the worktree's own folders lead PATH."""
+    """A tool's full path, so that the worktree's folders, which lead PATH, cannot replace it."""
     return shutil.which(name) or name

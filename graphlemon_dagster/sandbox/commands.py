@@ -34,7 +34,7 @@ class _Excerpt:
     def text(self) -> str:
         whole = self._kept
         if self._dropped:
-            # A word that the gap cuts goes whole, since half of a secret could not be masked.
+            # A word that the gap cuts is removed whole, since half of a secret could not be masked.
             start = re.sub(rb"\S{1,200}\Z", b"", whole[:KEPT_START])
             end = re.sub(rb"\A\S{1,200}", b"", whole[KEPT_START:])
             whole = bytearray(

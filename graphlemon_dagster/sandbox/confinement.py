@@ -24,13 +24,13 @@ class Confinement:
     worktree: Path
     # Where commands start: the worktree, or a package in it.
     start: Path
-    # It holds the worktree and its other folders, and is itself out of the confined code's reach.
+    # The folder that holds the worktree and its helper files. Confined code cannot reach it.
     control: Path
-    # The same for what needs a short path, as a socket does.
+    # A second such folder with a short path, as sockets need.
     short: Path
-    # Package managers' downloads. Unlike all else that can be written, they outlast the worktree.
+    # The folder for package managers' downloads. It may outlast the worktree.
     downloads: Path
-    # Folders that stay hidden wherever they lie, and folders inside them to show read-only.
+    # `private` folders stay hidden wherever they lie. `shown` folders inside them are readable.
     private: tuple[Path, ...] = ()
     shown: tuple[Path, ...] = ()
 
@@ -53,11 +53,11 @@ class Confinement:
 
     @property
     def scratch(self) -> tuple[Path, ...]:
-        """The folders that it can write besides the worktree, and that go with it."""
+        """The writable folders besides the worktree, which are removed with it."""
         return (self.home, self.temp, self.shared_temp)
 
     def outside_name(self, path: Path) -> Path:
-        """Where the engine finds what confined code knows by this path."""
+        """Translates a path inside the sandbox to the same file's path outside it."""
         is_own = any(map(path.is_relative_to, (self.control, self.short)))
         if self.enabled and not is_own and path.is_relative_to("/tmp"):
             return self.shared_temp / path.relative_to("/tmp")
@@ -82,12 +82,14 @@ class Confinement:
             folder.mkdir(parents=True, exist_ok=True)
         if self.enabled:
             furnish(self.home, self.downloads, self._machine)
-        else:  # only XDG_CACHE_HOME leads there
+        # Without a sandbox HOME is the user's own, so only caches below XDG_CACHE_HOME can be
+        # moved.
+        else:
             link_downloads(self.home, self.downloads, (c for c in DOWNLOADS if ".cache/" in c))
 
     @cached_property
     def _machine(self) -> Machine:
-        # Claude Code's transcripts hold the held-out scripts.
+        # Claude Code's folder is hidden, since its transcripts hold the held-out scripts.
         return machine(self.settings, (*self.private, temp_root(), claude_folder().resolve()))
 
 

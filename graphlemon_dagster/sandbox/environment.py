@@ -19,7 +19,7 @@ CERTIFICATES = (
     *("NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO", "CARGO_HTTP_CAINFO", "NIX_SSL_CERT_FILE"),
     "UV_NATIVE_TLS",
 )
-# Which of a toolchain's versions is meant.
+# These variables choose among a toolchain's versions.
 _VERSIONS = (
     *("PYENV_VERSION", "RBENV_VERSION", "ASDF_*_VERSION", "MISE_*_VERSION", "RUSTUP_TOOLCHAIN"),
     *("SDKROOT", "DEVELOPER_DIR"),
@@ -32,7 +32,7 @@ def inherited(*patterns: str) -> dict[str, str]:
 
 
 def exports(variables: Mapping[str, str]) -> str:
-    """Shell lines that set them, as far as a shell can."""
+    """Shell lines that export the variables. Names that a shell cannot set are skipped."""
     names = (name for name in variables if re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII))
     return "".join(f"command export {name}={shlex.quote(variables[name])} 2>&-\n" for name in names)
 
@@ -51,7 +51,7 @@ def confined_variables(
         "TMPDIR": str(temp),
         "TERM": "dumb",
         "NO_COLOR": "1",
-        # A link would let one worktree's edits to a package reach the cache, and the gate.
+        # A hard link would let one worktree's edits to a package change the cache.
         "UV_LINK_MODE": "copy",
         **inherited(*settings.pass_env),
         **(_in_the_sandbox(home) if settings.mode == "required" else {}),

@@ -27,7 +27,7 @@ class Jail:
 
 @contextmanager
 def opened(confinement: Confinement, permit: Permit | None) -> Iterator[Jail]:
-    """A permit of None stands for the host's own network."""
+    """Opens the sandbox for one command or call. With no permit, it has the host's own network."""
     variables = confinement.variables
     if not confinement.enabled:
         has_network = not permit or permit.hosts is not None

@@ -15,8 +15,8 @@ from graphlemon_dagster.core.settings import Sandbox
 from graphlemon_dagster.sandbox.view.machine import Machine
 from graphlemon_dagster.sandbox.view.paths import users_home
 
-# What package managers download. It is the project's own, since the user's caches hold programs
-# that they later run unconfined. What a tool builds or computes is not shared.
+# The download caches, by their place in HOME. The user's own are not used, since they hold programs
+# that the user later runs unconfined.
 DOWNLOADS = {
     ".cache/pip": "pip",
     ".cache/uv": "uv",
@@ -44,7 +44,7 @@ email = graphlemon@localhost
 [safe]
 directory = *
 """
-# By the variable that moves it, where each of these folders usually is.
+# The variables that can move a folder of HOME, each with that folder's usual place.
 _MOVABLE = {
     "XDG_CACHE_HOME": ".cache",
     "XDG_CONFIG_HOME": ".config",
@@ -56,10 +56,12 @@ _MISE_SETTINGS = ".config/mise/config.toml"
 def furnish(home: Path, downloads: Path, machine: Machine) -> None:
     lent, installed = _at_home({path: path for path in machine.lent}), _at_home(machine.installed)
     writable = [p for p, path in lent.items() if machine.view.access(path.resolve()) == "write"]
-    # A folder that is lent only to be read gets our caches inside it, since tools must write those.
+    # Inside a folder that is lent read-only, our own caches are used, since tools must write to
+    # them.
     ours = (c for c in DOWNLOADS if Path(c) not in lent and {*Path(c).parents}.isdisjoint(writable))
     link_downloads(home, downloads, ours)
-    # Inner places come first, so that a folder around one stays a folder of this home's own.
+    # Inner places are linked first, so that the folders around them stay real folders, and not
+    # links.
     for place in sorted({*installed, *lent}, key=lambda place: -len(place.parts)):
         if place not in lent and installed[place].is_dir():
             (home / place).mkdir(parents=True, exist_ok=True)  # set-up may install more into it
@@ -86,7 +88,7 @@ def without_lent_downloads(settings: Sandbox) -> Sandbox:
 
 
 def _at_home(targets: Mapping[Path, Path]) -> dict[Path, Path]:
-    """Those that are named in the user's home, each by the place where tools will look for it."""
+    """The targets that lie in the user's home, by their place relative to it."""
     moved = {Path(os.environ[v]): Path(to) for v, to in _MOVABLE.items() if os.environ.get(v)}
     roots = moved | {home: Path() for home in (Path.home(), users_home()) if home != home.parent}
     return {
@@ -97,7 +99,7 @@ def _at_home(targets: Mapping[Path, Path]) -> dict[Path, Path]:
 
 
 def _link(home: Path, place: Path, target: Path) -> None:
-    """Where there is a folder already, it gets a link to each entry that it lacks."""
+    """Links a place to its target. If a folder is there, each missing entry is linked."""
     if _is_free(home, place):
         (home / place).parent.mkdir(parents=True, exist_ok=True)
         (home / place).symlink_to(target)
@@ -107,7 +109,7 @@ def _link(home: Path, place: Path, target: Path) -> None:
 
 
 def _is_free(home: Path, place: Path) -> bool:
-    """Whatever is made below a link would be made in the user's own folders."""
+    """Whether a file can be made there. Below a link, it would land in the user's own folders."""
     is_below_a_link = any((home / folder).is_symlink() for folder in place.parents)
     return not is_below_a_link and not os.path.lexists(home / place)
 
@@ -118,10 +120,10 @@ def _is_a_real_folder(path: Path) -> bool:
 
 def _settings_files(home: Path) -> Iterator[tuple[str, str]]:
     yield ".gitconfig", _GIT_SETTINGS
-    # Unless it is told, pnpm makes a store inside the worktree, where it can use hard links.
+    # Without this setting pnpm makes a store inside the worktree, so that it can use hard links.
     store = home / ".local/share/pnpm/store"
     yield ".config/pnpm/rc", f"store-dir={store}\npackage-import-method=clone-or-copy\n"
     with suppress(OSError, ValueError, KeyError):
-        # The same file pins mise's versions and holds variables, which may be secret.
+        # Only mise's version pins are copied. The same file holds variables, which may be secret.
         settings = tomllib.loads((users_home() / _MISE_SETTINGS).read_text(encoding="utf-8-sig"))
         yield _MISE_SETTINGS, tomlkit.dumps({"tools": settings["tools"]})

@@ -18,8 +18,8 @@ from graphlemon_dagster.sandbox.network.permit import Permit
 from graphlemon_dagster.sandbox.view.view import Access, View
 
 _SANDBOX_EXEC = "/usr/bin/sandbox-exec"
-# Those that look up users, check certificates, log and name the temporary folder. The keychain, the
-# clipboard and the service that starts applications are not among them.
+# The system services that look up users, check certificates, log and name the temporary folder. The
+# keychain, the clipboard and the application launcher are not allowed.
 _SERVICES = (
     *("system.opendirectoryd.libinfo", "system.opendirectoryd.membership", "trustd.agent"),
     *("logd", "system.logger", "system.notification_center", "bsd.dirhelper"),
@@ -55,7 +55,7 @@ def require() -> None:
 def entrance(
     confinement: Confinement, permit: Permit | None
 ) -> Iterator[tuple[tuple[str, ...], int]]:
-    """The words that put a command inside, and the port at which it finds the proxy there."""
+    """Yields the command prefix that enters the sandbox, and the proxy's port."""
     from graphlemon_dagster.sandbox.network.proxy import serving
 
     closed = listening_ports(_netstat()) - {*permit.local_ports} if permit else None
@@ -69,9 +69,12 @@ def entrance(
 
 
 def profile(view: View, darwins_temp: Path, closed_ports: Collection[int] | None) -> str:
-    """`closed_ports` are those of the host's own services. None stands for its whole network."""
-    # Apple's tools use this folder whatever TMPDIR says. It also holds other programs' files, so
-    # it can be written, and only those tools' files can be read.
+    """The profile's text.
+
+    `closed_ports` are the host's own services, and None allows its whole network.
+    """
+    # Apple's tools use this folder whatever TMPDIR says. Other programs' files are there too, so
+    # only those tools' files can be read.
     temp = re.escape(str(darwins_temp))
     rules = [
         *_ALWAYS,

@@ -53,7 +53,7 @@ def _is_cut(lifeline: int) -> bool:
 
 
 def _environment() -> dict[str, str]:
-    """The SDK can add variables but not remove them, so a call names those to keep."""
+    """The command's variables. The SDK cannot remove any, so a call lists those to keep."""
     if "GRAPHLEMON_KEEP" not in os.environ:
         return dict(os.environ)
     keep = os.environ["GRAPHLEMON_KEEP"].split()
@@ -82,7 +82,7 @@ def _kill(pid: int, number: int = signal.SIGKILL) -> None:
 
 
 def _kill_descendants() -> None:
-    """Each child that dies hands its own children to us, until none is left."""
+    """Kills every descendant. A child that dies hands its own children to us, so this repeats."""
     while children := _children():
         for pid in children:
             _kill(pid)

@@ -13,7 +13,10 @@ from graphlemon_dagster.sandbox.network.permit import Permit
 
 
 def open_shell(confinement: Confinement, permit: Permit) -> int:
-    """Gives its exit code. It has a terminal of its own, so nothing in it can type in yours."""
+    """Runs the shell, and returns its exit code.
+
+    It gets its own terminal, so that it cannot type in the user's.
+    """
     with opened(confinement, permit) as jail, Lifeline(confinement.control) as lifeline:
         bash = f"cd {shlex.quote(str(confinement.start))} && PS1='sandbox$ ' exec bash --norc"
         command = ["/usr/bin/env", "-i", "/bin/sh", str(entry_script(confinement, jail)), bash]

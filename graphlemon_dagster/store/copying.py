@@ -13,7 +13,7 @@ _COPIED = (tables.events, tables.texts, tables.tasks, tables.charges)
 
 
 def copy_from_sqlite(target: Store) -> dict[str, int]:
-    """All or nothing, and the SQLite file stays as it is. Returns how many rows each table had."""
+    """Copies every row or none, and returns each table's count. The SQLite file is not changed."""
     home = target.home
     if target.database.is_sqlite:
         raise BadInput(

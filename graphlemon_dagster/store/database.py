@@ -48,7 +48,8 @@ class Database:
         waits = {"timeout": 60} if self.is_sqlite else {"connect_timeout": 10}
         self._engine = sa.create_engine(url, connect_args=waits, hide_parameters=True)
         self.name = url.database if self.is_sqlite else f"{url.host or ''}/{url.database}"
-        # A database that was never reached is a mistake in the settings, not a restart.
+        # The first connection is not retried, since its failure is more likely a mistake in the
+        # settings.
         self._patience = 0
         self.require_format()
         self._patience = 0 if self.is_sqlite else RESTART_PATIENCE_SECONDS

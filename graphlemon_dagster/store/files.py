@@ -49,7 +49,7 @@ def home_settings(home: Home) -> Settings:
 def task_settings(
     home: Home, checkout: Path, flags: dict[str, Any], limits: dict[str, Any] | None = None
 ) -> tuple[TaskSettings, list[str]]:
-    """The home's file, then the repository's, then the flags; and notices for the person."""
+    """Merges the home's file, the repository's and the flags. Also returns notices to print."""
     path = checkout / SETTINGS_FILE
     written = _read_toml(path) if path != home.settings_file else {}
     if refused := sorted(HOME_ONLY & {key.lower() for key in written}):

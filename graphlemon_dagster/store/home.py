@@ -26,7 +26,7 @@ class Home:
         return Home(expanded(chosen).resolve())
 
     def create(self) -> None:
-        """It holds code, prompts and held-out scripts, so only its owner may enter."""
+        """Creates the home, for its owner alone, since it holds code and held-out scripts."""
         try:
             self.locks.mkdir(parents=True, exist_ok=True)
             if self.path.stat().st_mode & 0o077:
@@ -38,7 +38,7 @@ class Home:
             ) from None
 
     def reserve_disk_space(self) -> None:
-        """Disk space in reserve, so that a full disk can still be recorded as the reason."""
+        """Writes a file to delete when the disk is full, so that the reason can be recorded."""
         if not (ballast := self.path / "ballast").exists():
             ballast.write_bytes(os.urandom(RESERVED_BYTES))
 
@@ -46,7 +46,10 @@ class Home:
         (self.path / "ballast").unlink(missing_ok=True)
 
     def mark_sensors_seen(self, billing_notice: str) -> None:
-        """Their calls use their own credentials, which a command that leaves a task cannot see."""
+        """Notes that the sensors are running, and who pays for their calls.
+
+        Other commands cannot see their credentials.
+        """
         replace_file(self.path / "sensors-seen", billing_notice)
 
     @property
@@ -101,5 +104,5 @@ def project_name(git_folder: str) -> str:
 
 
 def expanded(path: str | Path) -> Path:
-    """`Path.expanduser` raises for a user who does not exist; this leaves such a name alone."""
+    """Expands `~`. Unlike `Path.expanduser`, this does not raise for an unknown user."""
     return Path(os.path.expanduser(path))  # noqa: PTH111

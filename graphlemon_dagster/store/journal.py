@@ -92,7 +92,7 @@ class Journal:
 
 
 def summarise_again(connection: sa.Connection) -> None:
-    """Bring each task's listed summary up to this release's. A damaged one keeps its own."""
+    """Rewrites each task's summary in this release's form. Damaged tasks are skipped."""
     for task_id in connection.scalars(sa.select(tasks.c.task)).all():
         rows = connection.execute(_SINCE, {"task": task_id, "seq": 0})
         with suppress(LookupError, ValueError):

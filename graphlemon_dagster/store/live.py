@@ -19,7 +19,7 @@ class LiveCall:
     call: str
 
     def note(self, action: str) -> None:
-        """A full disk must not end a call for the sake of a display."""
+        """Records one action. A failure to write is ignored, since this is only for display."""
         with suppress(OSError):
             self._file.parent.mkdir(parents=True, exist_ok=True)
             with self._file.open("a", encoding="utf-8", errors="replace") as file:
@@ -31,7 +31,10 @@ class LiveCall:
         return []
 
     def note_usage(self, usage: Usage) -> None:
-        """If that fails, no older count may stay behind, since it would pass for the whole."""
+        """Records the tokens so far.
+
+        On a failure the old count is removed, or it would be taken as final.
+        """
         try:
             self._file.parent.mkdir(parents=True, exist_ok=True)
             replace_file(self._usage_file, usage.model_dump_json())

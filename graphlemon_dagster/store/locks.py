@@ -36,7 +36,7 @@ class Locks:
 
     @contextmanager
     def slot(self, count: int, while_waiting: Callable[[], None]) -> Iterator[None]:
-        """One of the first `count` call slots, which all tasks and workers share."""
+        """Waits for one of the first `count` call slots, which all tasks and workers share."""
         while True:
             for number in range(count):
                 with self.if_free("slot", number) as free:
@@ -47,7 +47,7 @@ class Locks:
             time.sleep(5 * POLL_SECONDS)
 
     def remove_unused(self) -> None:
-        """filelock notices if the file that it is about to lock has been removed."""
+        """Deletes free lock files. That is safe, since filelock notices a file that was removed."""
         for file in self._folder.glob("*"):
             with suppress(Timeout, FileNotFoundError):
                 if file.is_file():

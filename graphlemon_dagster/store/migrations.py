@@ -22,12 +22,13 @@ def _to_format_2(change: Operations) -> None:
     change.create_index("ix_graphlemon_tasks_needs_person", "graphlemon_tasks", ["needs_person"])
 
 
-# By the format that each leads to. A step names tables as they were then, and not by `tables`.
+# Each step, by the format that it leads to. A step must name tables as they were then, and not
+# through `tables`.
 STEPS: dict[int, Callable[[Operations], None]] = {2: _to_format_2}
 
 
 def migrate(connection: sa.Connection, found: int) -> None:
-    """All of it happens in the caller's transaction, so a crash leaves the store as it was."""
+    """Migrates within the caller's transaction, so that a crash leaves the store as it was."""
     change = Operations(MigrationContext.configure(connection))
     for version in range(found + 1, tables.FORMAT_VERSION + 1):
         # This comes first because SQLite's driver begins a transaction only at a change of rows.

@@ -114,7 +114,7 @@ class Store:
         newest: int | None = None,
         since: float = 0,
     ) -> Iterator[Task]:
-        """Tasks, newest first. One that cannot be read is passed over; `show` names its fault."""
+        """Tasks, newest first. One that cannot be read is skipped, and `show` names its fault."""
         conditions = [*_in(project), tasks.c.launched_at >= since]
         if having:
             holders = sa.select(events.c.task).where(events.c.type == having.stored_name())
@@ -127,7 +127,7 @@ class Store:
                 continue
 
     def forget(self, task_id: TaskId) -> None:
-        """Removes a journal, and the texts that only it names. The day's spending stands."""
+        """Removes a journal, and the texts that only it uses. Its cost still counts for the day."""
 
         def named_by(connection: sa.Connection, condition: sa.ColumnElement[bool]) -> set[str]:
             bodies = connection.scalars(sa.select(events.c.body).where(condition))

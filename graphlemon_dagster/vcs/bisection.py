@@ -8,10 +8,10 @@ from graphlemon_dagster.vcs.clone import Clone
 def first_bad_commit(
     clone: Clone, good: str, bad: str, is_good: Callable[[str], bool | None]
 ) -> str | None:
-    """`is_good` gives None for a commit that cannot be tested. None if history was rewritten.
+    """The first commit after `good` that is bad, or None if history was rewritten.
 
-    Only descendants of `good` are tried. `git bisect` would also try side branches that never
-    had the feature, and blame those.
+    `is_good` returns None for a commit that cannot be tested. Only descendants of `good` are tried:
+    `git bisect` would also try side branches that never had the feature, and blame those.
     """
     suspects = set(clone.git("rev-list", "--ancestry-path", bad, f"^{good}").split())
     if not suspects:

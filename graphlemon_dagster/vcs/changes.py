@@ -19,7 +19,7 @@ def added_lines(clone: Clone, old: str, new: str) -> dict[str, set[int]]:
 
 
 def growth(clone: Clone, old: str, new: str) -> dict[str, int]:
-    """By changed path, how many bytes the file has gained. One that only moved is not there."""
+    """How many bytes each added or modified file has gained. A file that only moved is left out."""
     fields = clone.git.paths(
         "diff-tree", "-r", "-z", "--find-renames", "--diff-filter=AM", old, new
     )

@@ -13,7 +13,7 @@ from graphlemon_dagster.vcs.git import ENGINE_IDENTITY, Git, GitError
 @dataclass(frozen=True)
 class Checkout:
     root: Path
-    # Shared by all of a repository's linked worktrees, so it is what names a project.
+    # All of a repository's linked worktrees share this folder, so it identifies the project.
     git_folder: Path
     # The folder that a task's commands run in, from the root. Empty for the root itself.
     package: str = ""
@@ -42,7 +42,7 @@ class Checkout:
         return self.root / self.package
 
     def from_root(self, name: str) -> str:
-        """The path from the root of a file that a command or a setting names."""
+        """Turns a path that is relative to the package into one that is relative to the root."""
         return posixpath.normpath(posixpath.join(self.package, name))
 
     @property
@@ -98,7 +98,8 @@ class Checkout:
                 self.git("status", "--porcelain", "--", ".", ":(exclude,glob)**/graphlemon.toml")
             )
         except GitError:
-            return True  # it may have, and a task does not need its files
+            # If git cannot tell, assume so. This only decides whether a notice is printed.
+            return True
 
     def identity(self) -> tuple[str, str]:
         try:

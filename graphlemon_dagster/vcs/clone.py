@@ -19,7 +19,7 @@ HISTORY = "history.git"
 
 # Every other ref below refs/graphlemon is a task's.
 _REFS_OF_THE_USERS = tuple(f"refs/graphlemon/{name}" for name in ("bases/", "modules/", "fetched"))
-# The tree and date of each commit seen, which its id fixes for good. Asking git costs a process.
+# A cache of each commit's tree and date, which never change. Asking git costs a process.
 _COMMITS: dict[str, tuple[str, str]] = {}
 MOST_COMMITS_REMEMBERED = 10_000
 
@@ -51,7 +51,10 @@ class Clone:
         return replace(self.checkout.git, check_cancelled=self.check_cancelled)
 
     def lock(self) -> AbstractContextManager[object]:
-        """Git does not guard its list of worktrees, nor a fetch, against a twin."""
+        """The clone's lock.
+
+        Git does not protect its worktree list, or a fetch, from a second process.
+        """
         return FileLock(self.path.with_suffix(".lock")).acquire(poll_interval=0.005)
 
     def pin(self, ref: str) -> str:
@@ -66,7 +69,10 @@ class Clone:
         return commit
 
     def require_in_history(self, base: str) -> None:
-        """A clone of format 1 holds its bases among its own objects."""
+        """Moves a base into the history, if needed.
+
+        A clone of format 1 kept bases among its own objects.
+        """
         if not self.history.has(base):
             with self.lock():
                 self._prepare()
@@ -87,7 +93,10 @@ class Clone:
         return commit
 
     def commit_as_user(self, tree: str, parents: list[str], message: str, at: float) -> str:
-        """One that people will see. With a given time, the same work gives the same commit."""
+        """A commit that people will see, in the user's name.
+
+        The given time makes it reproducible.
+        """
         date = time.strftime(f"@{at:.0f} %z", time.localtime(at))
         return self.git.commit(tree, parents, message, self.checkout.identity(), date)
 
@@ -95,7 +104,7 @@ class Clone:
         return self._tree_and_date(commit)[0]
 
     def independent(self, commits: Sequence[str]) -> list[str]:
-        """Those that are not an ancestor of another, in the order given."""
+        """The commits that are not an ancestor of another, in the order given."""
         distinct = list(dict.fromkeys(commits))
         if len(distinct) < 2:
             return distinct
@@ -144,7 +153,7 @@ class Clone:
         return {path: info.split()[2] for info, _, path in entries if info.startswith("160000")}
 
     def fetch_submodules(self, commit: str, prefix: Path = Path()) -> None:
-        """They come from the user's checkout, so no network or credential is needed."""
+        """Fetches submodules from the user's checkout, which needs no network or credential."""
         if not self.git.resolve(f"{commit}:.gitmodules"):
             return
         for path, pinned in self.submodules(commit).items():
@@ -177,7 +186,7 @@ class Clone:
         copy_settings(self.checkout, self.git)
 
     def _keep_base(self, commit: str, branch: str | None) -> None:
-        # Where the history is cut off, the clone's is too.
+        # If the user's history is shallow, the clone must be cut off at the same commits.
         files = [folder / "shallow" for folder in (self.path, self.history.path)]
         if cuts := {line for f in files if f.exists() for line in f.read_text().splitlines(True)}:
             replace_file(files[0], "".join(sorted(cuts)))

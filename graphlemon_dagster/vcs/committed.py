@@ -27,7 +27,7 @@ def _looked_up(clone: Clone, commit: str, path: str, form: str) -> str:
 
 
 def file_reader(clone: Clone, commit: str) -> Callable[[str], str]:
-    """Gives a file's text, by its path from the package, and "" for a name that is no file."""
+    """A function that reads a file by its path from the package, and gives "" for no file."""
     files = cache(lambda: clone.files(commit))
 
     def read(name: str) -> str:
@@ -38,7 +38,10 @@ def file_reader(clone: Clone, commit: str) -> Callable[[str], str]:
 
 
 def files_holding(clone: Clone, commit: str, texts: Collection[str]) -> dict[str, set[str]]:
-    """By path, those of `texts` that the file holds. They reach git by a pipe, out of sight."""
+    """For each file that holds any of `texts`, those that it holds.
+
+    They reach git through a pipe, since they may be secrets.
+    """
     found: dict[str, set[str]] = {}
     command = ("grep", "-zaoF", "--no-line-number", "--no-column", "-f", "-", commit)
     output = clone.git.run(*command, stdin="\n".join(texts), may_say_no=True)[1] if texts else ""

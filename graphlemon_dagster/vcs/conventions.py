@@ -46,7 +46,7 @@ def conventions(clone: Clone, commit: str) -> Conventions:
 
 
 def _rule_files(paths: Iterable[str]) -> dict[str, str]:
-    """Each with the folder that it governs. AGENTS.md counts where there is no CLAUDE.md."""
+    """Each rule file, with the folder that it governs. AGENTS.md counts only without CLAUDE.md."""
     documents = (path for path in paths if path.lower().endswith(".md") and path.isprintable())
     found = [match for match in map(_RULE_FILE.fullmatch, documents) if match]
     with_claude = {match["folder"] for match in found if match["claude"]}

@@ -8,7 +8,7 @@ from graphlemon_dagster.atomic import replace_file
 from graphlemon_dagster.vcs.checkout import Checkout
 from graphlemon_dagster.vcs.git import Git
 
-# In the clone: the settings of a worktree's own repository.
+# This file in the clone holds the git settings for each worktree's own repository.
 FOR_WORKTREES = "config-for-worktrees"
 PATTERN_FILES = ("info/exclude", "info/attributes")
 
@@ -28,7 +28,10 @@ def copy_settings(checkout: Checkout, clone: Git) -> None:
 
 
 def _copy_filters(checkout: Checkout, clone: Git, settings: dict[str, str]) -> None:
-    """Without the user's filters, a file that they encrypt would be committed in the clear."""
+    """Copies the user's filters.
+
+    Without them, a file that they encrypt would be committed as plain text.
+    """
     if any(key.startswith("filter.lfs.") for key in settings):
         clone("config", "lfs.storage", checkout.git_folder / "lfs")
         # Otherwise LFS would fetch from wherever an agent's .lfsconfig says.
@@ -36,7 +39,8 @@ def _copy_filters(checkout: Checkout, clone: Git, settings: dict[str, str]) -> N
     for key, value in settings.items():
         if key.startswith("filter."):
             if not key.startswith("filter.lfs.") and not key.endswith(".required"):
-                # It runs unconfined, so it must not pick up a script that an agent has edited.
+                # A filter runs unconfined, so it starts in the user's checkout, and not among an
+                # agent's scripts.
                 there = f"cd {shlex.quote(str(checkout.root))}".replace("%", "%%")
                 value = f"{there} && unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE && {value}"
             clone("config", key, value)

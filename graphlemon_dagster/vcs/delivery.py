@@ -37,7 +37,7 @@ def tip_of(git: Git, branch: str) -> str | None:
 
 
 def _moved_forward(git: Git, branch: str, tip: str, commit: str) -> bool:
-    """Git refuses if the branch is checked out, rebased or bisected in any worktree."""
+    """Tries to fast-forward the branch. Git refuses if any worktree has it checked out."""
     if git.maybe("merge-base", "--is-ancestor", tip, commit) is None:
         return False
     try:

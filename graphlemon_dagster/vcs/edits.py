@@ -17,18 +17,19 @@ from graphlemon_dagster.vcs.worktree import RECORD_FILE, Worktree
 
 
 class WorkRecord(Value):
-    """What it takes to collect the work. It is on disk, so that a crash loses none."""
+    """What is needed to collect a worktree's work. It is on disk, so that it survives a crash."""
 
     parent: str
-    # The attempt that the work belongs to. A merge has none, and is saved on a ref of this name.
+    # The node and attempt that the work belongs to. A merge has none, and is saved on the ref that
+    # `merge` names.
     attempt: tuple[NodeId, int] | None = None
     merge: str = "unfinished_merge/last"
-    # What the project's commands do on the base commit: the paths that they create, which git does
-    # not ignore or does, and the tracked files that they change.
+    # What the project's commands do on the base commit: the paths that they create, split by
+    # whether git ignores them, and the tracked files that they change.
     litter: tuple[str, ...] = ()
     ignored: tuple[str, ...] = ()
     rewritten: tuple[str, ...] = ()
-    # By path, the state in which set-up left a file, and that in which one was copied in.
+    # The state of each file that set-up wrote, and of each that was copied in.
     set_up: dict[str, str] = Field(default_factory=dict)
     copied: dict[str, str] = Field(default_factory=dict)
     submodules: tuple[str, ...] = ()
@@ -48,12 +49,12 @@ class Edits:
 
     @property
     def record(self) -> WorkRecord | None:
-        """None unless the worktree was opened for work that is to be kept."""
+        """The record, or None if the worktree was not opened for work that is to be kept."""
         exists = self._file.exists()
         return WorkRecord.model_validate(json.loads(self._file.read_bytes())) if exists else None
 
     def begin(self, record: WorkRecord, was_set_up: bool) -> None:
-        """From here on, changes are work that must not be lost."""
+        """Starts recording. From here on, changes are work that must not be lost."""
         set_up = self._by_set_up(record, {}) if was_set_up else {}
         self._write(
             record.model_copy(update={"set_up": set_up, "submodules": self._worktree.submodules})
@@ -114,7 +115,8 @@ class Edits:
             if litter.around(path):
                 littering.append(path)
             elif path.endswith("/"):
-                # A repository that the agent made. Its files are work; its history is not.
+                # The agent has made a nested repository. Its files are kept, and its history is
+                # dropped.
                 nested = self._worktree.path / path / ".git"
                 nested.rename(self._worktree.folder / f"nested-{digest(path)}")
                 return self._changes(record)
@@ -126,7 +128,7 @@ class Edits:
         return Litter(self._worktree.path, (*record.litter, *record.copied))
 
     def _newly_ignored(self, record: WorkRecord) -> set[str]:
-        """A new source file that .gitignore happens to match would otherwise vanish unremarked."""
+        """New files that git ignores. They are reported, since one may be source code."""
         litter = self._litter(record)
         return self._written(path for path in self._worktree.ignored() if not litter.around(path))
 
@@ -145,9 +147,10 @@ class Edits:
         return {path for path in edited if not Litter(worktree.path, ()).around(path)}
 
     def _write(self, record: WorkRecord) -> None:
-        """The file keeps its first date, which tells the work from what was there before."""
+        """Writes the record, and keeps the file's first date, which marks when the work began."""
         draft = self._file.with_suffix(".new")
-        draft.write_text(json.dumps(record.model_dump()))  # `json` keeps any bytes in a file's name
+        # `json` is used because pydantic cannot write a file name that is not UTF-8.
+        draft.write_text(json.dumps(record.model_dump()))
         if self._file.exists():
             shutil.copystat(self._file, draft)
         draft.replace(self._file)

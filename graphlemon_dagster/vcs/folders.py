@@ -1,4 +1,4 @@
-"""Compares and removes files that confined code has had its hands on."""
+"""Compares and removes files that confined code has touched."""
 
 import hashlib
 import os
@@ -9,7 +9,7 @@ from pathlib import Path
 
 
 def file_state(file: Path) -> str:
-    """Differs between two files if git would see a difference: in content, mode or kind."""
+    """A value that changes whenever git would see a change: in content, mode or kind."""
     if file.is_symlink() or not file.is_file():
         return str(file.readlink()) if file.is_symlink() else ""
     with file.open("rb") as content:
@@ -19,7 +19,7 @@ def file_state(file: Path) -> str:
 
 
 def remove_folder(folder: Path) -> None:
-    """Also when a tool has made parts of it read-only, as Go does with its modules."""
+    """Removes a folder, even if a tool has made parts of it read-only, as Go does."""
     shutil.rmtree(folder, ignore_errors=True)
     if folder.exists():
         for inner in (folder, *folder.rglob("*")):
@@ -30,7 +30,7 @@ def remove_folder(folder: Path) -> None:
 
 @contextmanager
 def new_files_removed(root: Path) -> Iterator[None]:
-    """Afterwards the folder holds nothing, at any depth, that it did not hold before."""
+    """When the block ends, removes everything that it added to the folder, at any depth."""
     before = {folder: {*inner, *files} for folder, inner, files in os.walk(root)}
     yield
     # A walk follows no link, so it stays inside whatever the folder has become.

@@ -1,4 +1,4 @@
-"""Runs git so that no hook, signature, prompt or inherited variable has a say."""
+"""Runs git, unaffected by hooks, signing, prompts and inherited variables."""
 
 import os
 import tempfile
@@ -71,7 +71,7 @@ class Git:
         return self.run(*args, stdin=stdin)[1].removesuffix("\n")
 
     def maybe(self, *args: str | Path) -> str | None:
-        """For a question that git answers with exit code 1 for no. Any other failure raises."""
+        """The output, or None on exit code 1, by which git says no. Any other failure raises."""
         code, output = self.run(*args, may_say_no=True)
         return None if code else output.removesuffix("\n")
 

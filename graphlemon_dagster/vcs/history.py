@@ -1,7 +1,7 @@
 """The commits that came from the user's repository, in a repository of their own.
 
-The private clone borrows its objects. A worktree on a base can so be shown the project's history,
-and none of the agents' commits.
+The private clone borrows these objects. A worktree on a base borrows only these, and so sees the
+project's history but none of the agents' commits.
 """
 
 import os
@@ -47,14 +47,14 @@ class History:
         return commit
 
     def keep(self, commit: str, branch: str | None, agents_commits: Callable[[], set[str]]) -> None:
-        """Puts a base on a ref, whose name says whether the user has made that code their own."""
+        """Puts a base on a ref, whose name says whether the commit is the user's own."""
         kind = "own" if self._is_own(commit, branch, agents_commits) else "unmerged"
         self.git("update-ref", f"refs/{kind}/{commit}", commit)
         tags = self.git("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
         replace_file(self.tags_file, tags and f"{tags}\n")
 
     def note_tasks_branch(self, name: str) -> None:
-        """For a name that a person chose, which does not tell that agents' work is on it."""
+        """Remembers a task's branch if a person named it, since its name does not mark it."""
         if not fnmatchcase(name, _TASKS_BRANCH) and name not in self._named_branches():
             with (self.path / "task-branches").open("ab") as file:
                 file.write(os.fsencode(f"{name}\n"))
@@ -73,7 +73,10 @@ class History:
         return is_a_base or bool(self.git.resolve(f"{commit}^{{commit}}"))
 
     def is_users_own(self, commit: str) -> bool:
-        """False for agents' work that no branch of the user's has taken up."""
+        """Whether the commit is trusted.
+
+        Agents' work is not, until a branch of the user's has it.
+        """
         containing = ("for-each-ref", "--count=1", "--contains", commit, "refs/own")
         return self.has(commit) and bool(self.git(*containing))
 

@@ -1,4 +1,4 @@
-"""Tells an agent's work from what its tools left lying around."""
+"""Tells an agent's work from litter: the caches and generated files that tools leave."""
 
 from collections.abc import Collection
 from functools import cached_property

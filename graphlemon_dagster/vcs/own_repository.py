@@ -32,7 +32,7 @@ def make_own_repository(
 
 @contextmanager
 def own_repository_restored(folder: Path, spare: Path) -> Iterator[None]:
-    """Afterwards it is as it was. Confined code may have put anything in its place."""
+    """Restores the worktree's `.git` when the block ends, whatever confined code did to it."""
     remove_folder(spare)
     if is_there := folder.is_dir() and not folder.is_symlink():
         shutil.copytree(folder, spare, symlinks=True, copy_function=_copy_if_plain)

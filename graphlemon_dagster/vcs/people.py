@@ -15,14 +15,17 @@ _SIGNATURE = re.compile(r"^\s*Graphlemon-Task: (\S+)", re.MULTILINE)
 
 
 def fetch_commit(clone: Clone, owner: str, commit: str) -> str:
-    """From the user's repository."""
+    """Fetches a commit from the user's repository, and keeps it."""
     with clone.lock():
         clone.git(*FETCH, "--update-shallow", clone.checkout.git_folder, commit)
         return _kept(clone, owner, commit)
 
 
 def fetch_named(clone: Clone, owner: str, ref: str) -> str:
-    """A branch, a tag or a commit of the user's. A name like `origin/fix` is fetched first."""
+    """Fetches a branch, tag or commit of the user's.
+
+    A name like `origin/fix` comes from the remote.
+    """
     if not (remote := clone.checkout.remote_branch(ref)):
         return fetch_commit(clone, owner, clone.checkout.commit_of(ref))
     with clone.lock():
@@ -39,7 +42,7 @@ def fetch_remote_tip(
 
 
 def newest_head(clone: Clone, branch: str) -> str:
-    """A local branch may lag behind the one that it follows, which is where work is merged."""
+    """The head of the branch or of its upstream, where work is merged, whichever is newer."""
     if not (upstream := upstream_of(clone.checkout, branch)):
         return clone.pin(branch)
     local, remote = clone.pin(branch), clone.pin(upstream)
@@ -51,7 +54,7 @@ def has_landed(clone: Clone, commit: str, head: str) -> bool:
 
 
 def landing_of(clone: Clone, commit: str, head: str) -> str | None:
-    """The commit of `head`'s history that has its changes: itself, a squash or a rebase."""
+    """The commit below `head` that has these changes: the same, a squash or a rebase."""
     if clone.is_ancestor(commit, head):
         return commit
     if not (fork := clone.git.maybe("merge-base", commit, head)):
@@ -67,14 +70,14 @@ def landing_of(clone: Clone, commit: str, head: str) -> str | None:
 
 
 def commits_touching(clone: Clone, since: str, head: str, paths: Iterable[str]) -> list[str]:
-    """Those of the branch itself, oldest first."""
+    """The branch's own commits that change any of the paths, oldest first."""
     touched = [f":(literal){path}" for path in sorted(paths)][:100]
     listing = ("rev-list", "--first-parent", "--reverse", head, f"^{since}", "--", *touched)
     return clone.git(*listing).split() if touched else []
 
 
 def _is_quoted(clone: Clone, commit: str, head: str) -> bool:
-    """A squash that a reviewer has altered still quotes the messages of the commits in it."""
+    """Whether `head`'s history quotes the commit's trailers, as an altered squash still does."""
 
     def signatures(*commits: str) -> Counter[str]:
         return Counter(_SIGNATURE.findall(clone.git("log", "--format=%B", *commits)))

@@ -12,7 +12,8 @@ from typing import IO, Any
 from graphlemon_dagster.core.errors import BadInput
 
 TIMEOUT_SECONDS = 1800
-# A step that is stopped still saves its work with git, so only a command this slow is ended.
+# Cancellation is checked only after this long, since a stopped step still needs git to save its
+# work.
 PATIENCE_SECONDS = 5
 POLL_SECONDS, ENDING_SECONDS = 0.25, 5
 
@@ -34,7 +35,10 @@ def run_watched(
     stdin: bytes,
     check_cancelled: Callable[[], None],
 ) -> tuple[int, bytes, bytes]:
-    """Its exit code, output and errors. Raises TimeoutError, or whatever `check_cancelled` does."""
+    """Returns the exit code, output and errors.
+
+    Raises TimeoutError, or what `check_cancelled` raises.
+    """
     theirs, ours = os.pipe()
     with os.fdopen(theirs, "rb"), os.fdopen(ours, "wb") as lifeline, _as_a_file(stdin) as given:
         process = (
@@ -46,7 +50,7 @@ def run_watched(
                 istream=given,
                 env=env,
                 pass_fds=[theirs],
-                # Out of the reach of Ctrl-C, which would leave lock files behind.
+                # A new session keeps Ctrl-C from git, which would leave lock files behind.
                 start_new_session=True,
             )
         )
@@ -70,7 +74,7 @@ def gitpython() -> Any:
 
 @contextmanager
 def _as_a_file(content: bytes) -> Iterator[IO[bytes] | None]:
-    """With a pipe, what git had not read by the first timeout would never be sent."""
+    """Offers input as a file. Through a pipe, what git had not read by a timeout would be lost."""
     if not content:
         yield None
         return

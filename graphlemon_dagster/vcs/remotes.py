@@ -23,7 +23,7 @@ def upstream_of(checkout: Checkout, branch: str) -> str | None:
 
 
 def push_remote(checkout: Checkout, branch: str) -> str | None:
-    """Where `git push` would take that branch. None if the repository gives no one answer."""
+    """The remote that `git push` would use for that branch, or None if that is ambiguous."""
     remotes = checkout.git("remote").split()
     keys = (f"branch.{branch}.pushRemote", "remote.pushDefault", f"branch.{branch}.remote")
     named = (checkout.git.maybe("config", key) for key in keys) if remotes else ()
@@ -34,7 +34,10 @@ def push_remote(checkout: Checkout, branch: str) -> str | None:
 def fetch_branch(
     into: Git, checkout: Checkout, remote: str, branch: str, below: str = "refs/heads"
 ) -> str:
-    """Its head. The user's repository is not written, not even its remote-tracking branches."""
+    """Fetches a remote's branch, and returns its head.
+
+    The user's repository is not written at all.
+    """
     source, ref = "HEAD" if branch == "HEAD" else f"{below}/{branch}", "refs/fetched"
     # The remote's address and credentials are in the user's config, and may be relative to it.
     with_remotes = replace(into, cwd=checkout.git.cwd)
@@ -57,7 +60,7 @@ def remote_head(git: Git, remote: str, branch: str, below: str = "refs/heads") -
 
 
 def push(git: Git, remote: str, commit: str, branch: str) -> None:
-    """It is never forced. No hook runs, so what LFS's would do is done here."""
+    """Pushes without force. Hooks do not run, so LFS objects are pushed here."""
     plain = ("--no-follow-tags", "--no-signed", "--recurse-submodules=no", "--quiet")
     try:
         if (

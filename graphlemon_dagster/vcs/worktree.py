@@ -14,25 +14,25 @@ from graphlemon_dagster.vcs.own_repository import make_own_repository, own_repos
 
 MANY_FILES, MOST_FILES_LISTED = 4, 1000
 MOST_DIFFS, MOST_DIFF_CHARACTERS = 20, 12_000
-# It says that the worktree holds work which must be kept.
+# While this file exists, the worktree holds work that must be kept.
 RECORD_FILE = "ledger.json"
 
 
 class Worktree:
-    """`folder` holds the worktree itself at `path`, and beside it what no agent may change."""
+    """A checkout at `path`, inside `folder`, which also holds files that no agent may change."""
 
     def __init__(self, clone: Clone, folder: Path) -> None:
         self.clone, self.folder = clone, folder
         self.key = digest(str(folder))[:10]
         self.path = folder / self.key
-        # It tells `gc` whose worktree this is.
+        # This folder tells `gc` which clone the worktree belongs to.
         self.mark = clone.path / "worktrees" / self.key
-        # The `.git` in the worktree is confined code's own. The engine's index is beside it.
+        # The worktree's `.git` belongs to confined code, so the engine uses an index of its own.
         self.git = self._git_for(self.path, "index")
         self.submodules: tuple[str, ...] = ()
 
     def create(self, commit: str, objects: Sequence[Path]) -> None:
-        """`objects` are the folders from which git can read commits there."""
+        """Checks the commit out. `objects` are the folders from which its git may read commits."""
         self.folder.mkdir(parents=True)
         self.path.mkdir()
         with self.clone.lock():
@@ -44,7 +44,8 @@ class Worktree:
             self._leave_submodules_alone(commit)
 
     def remove(self) -> None:
-        # First, so that a half-removed worktree is never taken for work that deletes files.
+        # The record goes first, so that a half-removed worktree is never taken for work that
+        # deletes files.
         (self.folder / RECORD_FILE).unlink(missing_ok=True)
         remove_folder(self.folder)
         with self.clone.lock():
@@ -68,7 +69,7 @@ class Worktree:
 
     def restore(self, commit: str, paths: Collection[str]) -> None:
         """Make these paths as `commit` has them. Those that it lacks are removed."""
-        # Git is given a file that became a folder, or the other way round, by the outer name alone.
+        # Where a file became a folder, or the reverse, git must be given only the outer name.
         paths = [
             path for path in paths if {*map(str, PurePosixPath(path).parents)}.isdisjoint(paths)
         ]
@@ -106,7 +107,7 @@ class Worktree:
         """The tracked files that were changed or deleted, and new ones that are not ignored."""
         listed = self.git.paths("ls-files", "-zt", "--modified", "--others", "--exclude-standard")
         suspects = dict.fromkeys(entry[2:] for entry in listed if entry[0] != "?")
-        # A submodule's new commit would exist nowhere once this worktree is gone.
+        # Submodules are skipped, since a new commit in one would be lost with this worktree.
         files = [path for path in suspects if not (self.path / path / ".git").exists()]
         return self._unlike_checked_out(files), [entry[2:] for entry in listed if entry[0] == "?"]
 
@@ -130,7 +131,7 @@ class Worktree:
 
     @contextmanager
     def changes_undone(self) -> Iterator[None]:
-        """Afterwards, tracked files are as they were, and new files and folders are gone."""
+        """When the block ends, restores the tracked files and removes new ones."""
         shutil.copy2(self.folder / "index", saved := self.folder / "index-before")
         with (
             own_repository_restored(self.path / ".git", self.folder / "git-before"),
@@ -156,7 +157,10 @@ class Worktree:
         return self._git_for(self.path / path, f"index-{digest(path)}")
 
     def _unlike_checked_out(self, paths: list[str]) -> list[str]:
-        """Git also calls a file changed that it would only store otherwise, as with old CRLF."""
+        """The paths that really differ.
+
+        Git also lists files that it would only normalize, as for CRLF.
+        """
         if not paths:
             return []
         remove_folder(fresh := self.folder / "checked-out")
@@ -176,14 +180,14 @@ class Worktree:
         return Git(tree, {n: str(path) for n, path in place.items()}, self.clone.check_cancelled)
 
     def _leave_submodules_alone(self, commit: str) -> None:
-        """They are filled in already, so `git submodule update` in set-up has nothing to do."""
+        """Makes `git submodule update` do nothing, since the submodules are filled in already."""
         names = ("config", "--blob", f"{commit}:.gitmodules", "-z", "--name-only", "--get-regexp")
         for key in (self.git.maybe(*names, r"^submodule\..*\.path$") or "").split("\0")[:-1]:
             setting = f"{key.removesuffix('path')}update"
             self.git("config", "--file", self.path / ".git/config", setting, "none")
 
     def _fill_submodules(self, commit: str, prefix: Path) -> tuple[str, ...]:
-        """Submodules become plain files, so no commit can point at a commit that is lost."""
+        """Checks submodules out as plain files, so that no commit can point at one that is lost."""
         if not (self.path / prefix / ".gitmodules").is_file():
             return ()
         filled: list[str] = []

@@ -14,7 +14,10 @@ _USABLE = re.compile(r"[\w-]{32,200}", re.ASCII)
 
 
 def ui_token(home: Home) -> str:
-    """It is made once, and so outlasts a restart. To sign everybody out, delete its file."""
+    """The token, which is made once and outlasts a restart.
+
+    Deleting its file signs everybody out.
+    """
     if not (file := home.path / "ui-token").exists():
         replace_file(file, f"{secrets.token_urlsafe(32)}\n")
     file.chmod(0o600)

@@ -37,7 +37,7 @@ class Filter:
         return Filter(group * (group in GROUPS), query.get("repo", ""), query.get("q", ""), number)
 
     def address(self, **changes: object) -> str:
-        """Of the board with these changes, from its first page unless they name another."""
+        """The board's address with these changes, at page 1 unless they name another."""
         wanted = {"group": self.group, "repo": self.repo, "q": self.q} | changes
         query = urlencode({name: value for name, value in wanted.items() if value})
         return f"{BOARD}?{query}".removesuffix("?")
@@ -51,7 +51,7 @@ class Filter:
 
 
 def board(briefs: list[Json], wanted: Filter) -> dict[str, object]:
-    """`briefs` come newest first."""
+    """The values for the board's template. `briefs` must come newest first."""
     found = [brief for brief in briefs if wanted.finds(brief)]
     rows = sorted((b for b in found if wanted.group in ("", group_of(b))), key=_place)
     pages = max(1, ceil(len(rows) / PAGE_SIZE))
@@ -75,13 +75,13 @@ def repos_of(briefs: list[Json]) -> list[str]:
 
 
 def state_of(brief: Json) -> str:
-    """Its status, unless it is done and the sweep has found that all is not well."""
+    """The word that the board shows: the task's status, or a bad result of the sweep."""
     swept = brief["sweep"]["result"] if brief.get("needs_person") and brief["sweep"] else ""
     return {"regression": "regressed", "error": "unswept"}.get(swept) or str(brief["status"])
 
 
 def group_of(brief: Json) -> str:
-    """The summary of a task whose journal is damaged may be an earlier release's."""
+    """The board's section for a task. A damaged task's summary may lack newer keys."""
     if brief.get("needs_person"):
         return "needs-you"
     return {"running": "running", "waiting": "running", "queued": "queued"}.get(
@@ -90,7 +90,7 @@ def group_of(brief: Json) -> str:
 
 
 def _place(brief: Json) -> tuple[int, float]:
-    """The queue is shown in the order in which it will be served."""
+    """A row's sort key. Queued tasks come oldest first, and all others newest first."""
     group = group_of(brief)
     return [*GROUPS].index(group), brief["launched_at"] * (1 if group == "queued" else -1)
 

@@ -12,7 +12,7 @@ _FIRST: Mapping[type, tuple[str, ...]] = {
     Launch: ("goal", "repo", "check", "budget_usd", "quick", "pr"),
     Resumption: ("extra_loops", "budget_usd", "note"),
 }
-# A browser has its own way to hand in a text.
+# The board has no goal file, since a browser pastes the text.
 _LEFT_OUT = ("goal_file",)
 _WIDGETS = {"GOAL": "textarea", "TEXT": "textarea", "NODE": "node", "CMD": "command"}
 
@@ -38,7 +38,7 @@ def form_of(options: type) -> Form:
 
 
 def filled_in(options: type, sent: Mapping[str, str]) -> dict[str, Any]:
-    """A field that is left empty is not given."""
+    """The form's values, by option. An empty field counts as not given."""
     given = (item for item in fields(options) if sent.get(item.name, "").strip())
     return {item.name: _value(item, sent[item.name].strip()) for item in given}
 

@@ -6,7 +6,7 @@ from itertools import count
 from graphlemon_dagster.core.graph import Graph
 from graphlemon_dagster.core.names import NodeId
 
-# In pixels. The style sheet gives each row the same height.
+# These sizes are in pixels. The style sheet gives each row the same height.
 ROW, LANE, MARGIN, MOST_WIDTH = 46, 16, 12, 96
 
 
@@ -20,7 +20,10 @@ class Drawing:
 
 
 def lanes_of(graph: Graph) -> dict[NodeId, int]:
-    """A node keeps its lane down to its last dependent, so no edge runs through another node."""
+    """Each node's lane.
+
+    A lane is kept down to the last dependent, so that no edge crosses a node.
+    """
     last_reader = {other: node.id for node in graph for other in node.depends_on}
     lanes, taken = dict[NodeId, int](), set[int]()
     for node in graph:
@@ -45,6 +48,6 @@ def drawing_of(graph: Graph) -> Drawing:
 
 
 def _edge(start: tuple[float, float], end: tuple[float, float]) -> str:
-    """Down its own lane, and then over to its end."""
+    """An edge's path: down its own lane, and then across to its end."""
     (x, y), (to_x, to_y) = start, end
     return f"M{x} {y}V{to_y - ROW / 2}Q{x} {to_y} {to_x} {to_y}"

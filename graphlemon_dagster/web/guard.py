@@ -37,7 +37,7 @@ class Guard:
             await (answer or self._app)(scope, receive, send_with_policy)
 
     def _own_answer(self, request: HTTPConnection) -> Response | None:
-        """None if the request may pass."""
+        """A refusal or a sign-in, or None if the request may pass to the app."""
         is_get = request.scope.get("method") == "GET"
         if is_get and _same(request.query_params.get("token", "").strip(), self._token):
             return self._sign_in(request)
@@ -48,7 +48,7 @@ class Guard:
             return None
         if not _same(request.cookies.get(self._cookie_name, ""), self._cookie):
             return _refusal(401, "no_token", request)
-        # Dagster would carry out a mutation that is only a link, such as one in a document.
+        # Dagster would run a mutation from a GET, so a link in a document could trigger one.
         is_an_order = is_get and request.scope["path"].rstrip("/") == "/graphql"
         return _refusal(403, "order", request) if is_an_order and request.query_params else None
 
@@ -69,13 +69,17 @@ class Guard:
 
 
 def _is_from_elsewhere(request: HTTPConnection) -> bool:
-    """A strict cookie is not enough, since another port of this machine counts as the same site."""
+    """Whether another site made the request.
+
+    A strict cookie is not enough, since other ports of this host count as the same site.
+    """
     headers = request.headers
     if relation := headers.get("sec-fetch-site"):
         return relation not in ("same-origin", "none")
     if not (source := headers.get("origin") or headers.get("referer")):
         return False
-    # No page can set these. Behind a tunnel or a proxy they have the address that the user sees.
+    # A page cannot set these headers. Behind a tunnel or a proxy they hold the address that the
+    # user sees.
     ours = (headers.get("host", ""), headers.get("x-forwarded-host", "").partition(",")[0])
     try:
         origin = urlsplit(source.lower())
@@ -87,7 +91,7 @@ def _is_from_elsewhere(request: HTTPConnection) -> bool:
 
 
 def _address(request: HTTPConnection) -> str:
-    """Of the same page, without the token. It names no host, so that it holds behind a proxy."""
+    """This page's address without the token. It is relative, so that it works behind a proxy."""
     rest = urlencode([pair for pair in request.query_params.multi_items() if pair[0] != "token"])
     return f"/{quote(request.scope['path'].lstrip('/'), safe='/@')}{'?' * bool(rest)}{rest}"
 

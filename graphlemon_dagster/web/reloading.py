@@ -1,4 +1,4 @@
-"""Keeps Dagster's definitions up with the store and the settings."""
+"""Reloads Dagster's definitions when the store or the settings change."""
 
 import logging
 import time
@@ -11,14 +11,17 @@ from graphlemon_dagster.store.home import SENSORS_SILENT_SECONDS
 from graphlemon_dagster.store.store import Store
 
 LOOK_SECONDS = 2
-# A reload takes a core for some seconds, which the tasks need more.
+# The pause after a reload, which takes a core for seconds that running tasks need.
 REST_SECONDS = 6
 
 logger = logging.getLogger("graphlemon")
 
 
 class Reloader:
-    """It is made before the definitions are first loaded, so that it misses no change."""
+    """Watches for changes.
+
+    Create it before the definitions are first loaded, so that it misses none.
+    """
 
     def __init__(self, store: Store) -> None:
         self._store, self._began = store, time.monotonic()

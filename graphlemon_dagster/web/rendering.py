@@ -43,12 +43,12 @@ def _environment() -> Environment:
 
 
 def markdown(text: str) -> Markup:
-    """For what graphlemon has written, and has escaped."""
+    """Renders Markdown that graphlemon has written, and has already escaped."""
     return Markup(_OURS.render(text))
 
 
 def document(text: str) -> Markup:
-    """For a model's Markdown, in which `__init__` and `a*b*c` are seldom meant as emphasis."""
+    """Renders a model's Markdown, without taking `__init__` or `a*b*c` for emphasis."""
     blocks = _THEIRS.parse(text)
     for token in (token for block in blocks for token in block.children or ()):
         if token.tag in ("em", "strong") and token.markup != "**":
@@ -57,7 +57,7 @@ def document(text: str) -> Markup:
 
 
 def with_code(text: str) -> Markup:
-    """What stands between two backticks is set as code."""
+    """Escapes a text, and sets what stands between backticks as code."""
     return Markup(re.sub(r"(?<!`)`([^`\n]+)`(?!`)", r"<code>\1</code>", str(escape(text))))
 
 

@@ -57,9 +57,9 @@ _HEADERS = {
 class Pages:
     def __init__(self, store: Store, reloader: Reloader) -> None:
         self._store, self._reloader = store, reloader
-        # By task, what its page is to say once, such as the notices of its launch.
+        # For each task, the notices that its page is to show once, such as those of its launch.
         self._notices: dict[str, list[str]] = {}
-        # By the id of a launch form, its task. A form that is sent twice must not pay twice.
+        # The task that each launch form has started, so that a form sent twice does not pay twice.
         self._launched: dict[str, str] = {}
         self._launching = threading.Lock()
 
@@ -190,7 +190,7 @@ async def _form(request: Request) -> Sent:
 
 
 def _to_the_task(request: Request, _: Sent) -> Response:
-    """Dagster would answer any other address below a task's with its own front page."""
+    """Redirects an unknown address below a task's. Dagster would show its own front page."""
     return RedirectResponse(task_page(quote(request.path_params["task"], safe="")))
 
 
@@ -199,6 +199,6 @@ def _static(file: Path, *_: object) -> Response:
 
 
 def _require_unchanged(task: Task, seen: str | None) -> None:
-    """A person approves, or answers, what the page showed."""
+    """Refuses an action if the task has changed since its page was loaded."""
     if seen and task.lifecycle.cause and seen != str(task.lifecycle.cause.seq):
         raise BadInput("The task has moved on since that page was loaded. This is how it is now.")

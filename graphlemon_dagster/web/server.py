@@ -34,12 +34,12 @@ def main(port: int) -> None:
 
 
 def _serve(app: ASGIApp, port: int) -> None:
-    # A link holds the token, so no request is logged.
+    # Requests are not logged, since the sign-in link holds the token.
     uvicorn.run(app, host=HOST, port=port, log_level="warning", access_log=False, lifespan="off")
 
 
 def _end_with_the_daemon(dagster: Hosted) -> None:
-    """A UI with no daemon would accept tasks, and run none."""
+    """Exits when the daemon does. A UI without it would accept tasks, and run none."""
     print(f"Dagster's daemon exited {dagster.daemon.wait()}.", file=sys.stderr, flush=True)
     os._exit(1)
 

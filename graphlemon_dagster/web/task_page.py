@@ -26,7 +26,7 @@ from graphlemon_dagster.web.graph_lanes import drawing_of
 from graphlemon_dagster.work.branch.loop_stories import LoopStory, loop_stories
 from graphlemon_dagster.work.outputs import content, verdict_of
 
-# What is longer is cut short, and offered whole as plain text.
+# Longer texts are cut short on the page, with a link to the whole.
 MOST_DIFF_LINES, MOST_DOCUMENT_CHARACTERS = 4000, 100_000
 
 
@@ -81,13 +81,16 @@ def _loops(store: Store, task: Task) -> list[LoopStory]:
 
 
 def _state(task: Task, node: Node) -> str:
-    """A gate that fails is settled too, but must not look as if all were well."""
+    """A node's state. A gate that fails is settled, but is shown as failed."""
     state = summary.node_state(task, node)
     return "failed" if state == "settled" and task.output(node.id).failing else state
 
 
 def _authors(task: Task) -> list[Node]:
-    """The gate's report and the diff have places of their own."""
+    """The nodes whose answers are listed.
+
+    The gate's report and the diff have their own sections.
+    """
     return [node for node in task.graph if node.traits.calls_model and task.last_output(node.id)]
 
 
@@ -105,7 +108,7 @@ def _document(store: Store, task: Task, node: Node) -> Document:
 
 
 def _change(store: Store, task: Task) -> Change:
-    """The rest of the page is of use even if git cannot give this."""
+    """The task's diff. If git cannot give it, the rest of the page is still shown."""
     if not has_work(task) and not task.last_output(INTEGRATE):
         return Change([])
     try:
@@ -117,7 +120,7 @@ def _change(store: Store, task: Task) -> Change:
 
 
 def _file(patch: str) -> tuple[str, list[str]]:
-    """Of the lines before its first hunk, only those that say something are kept."""
+    """A patch's file name and lines, without the header lines that repeat the name."""
     head, hunk, body = patch.partition("\n@@ ")
     names, *notes = head.split("\n")
     told = [note for note in notes if not note.startswith(("index ", "--- ", "+++ "))]

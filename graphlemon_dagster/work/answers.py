@@ -10,7 +10,7 @@ from graphlemon_dagster.core.skill_edits import Edit
 
 
 class Deliverable(BaseModel):
-    # A model may name a file as `content_file` instead, which is read before this form is.
+    # A model may give `content_file` instead. That file is read before this form is validated.
     content: str
     summary: str
     behaviour_preserving: bool = False

@@ -10,13 +10,13 @@ _PUNCTUATION = re.compile(r"[\\`*\[\]<>|~&#]|(?<![^\W_])_|_(?![^\W_])")
 _CODE_BLOCKS = ("fence", "code_block")
 # A span of code, or else text up to the next backtick that could begin one.
 _PIECE = re.compile(r"(?P<code>(?P<run>`++).+?(?<!`)(?P=run)(?!`))|`+|(?:\\.?|[^`\\])+", re.DOTALL)
-# What is escaped already, or else what would be lost: as a tag, as emphasis within a name, as an
-# entity, as an image or as a link's definition.
+# This matches an existing escape, or a character that would be read as a tag, as emphasis inside a
+# name, as an entity, as an image or as a link's definition.
 _LIVE = re.compile(r"(\\.)|[<_]|(?<=\w)\*(?=\w)|&(?=#?\w+;)|(?<=!)\[|\[(?=[^][\n]+\]:)", re.DOTALL)
 
 
 def plain(text: object) -> str:
-    """For one line of a paragraph, a list or a table."""
+    """Escapes a text for one line of a paragraph, a list or a table."""
     return _escaped(" ".join(str(text).split()))
 
 
@@ -27,13 +27,13 @@ def with_code(text: object) -> str:
 
 
 def code(text: object) -> str:
-    """For a name or a command, within a line or a table's cell."""
+    """Sets a name or a command as code, within a line or a table's cell."""
     line = " ".join(str(text).split())
     return plain(line) if re.search(r"[`|]|^$", line) else f"`{line}`"
 
 
 def prose(text: str) -> str:
-    """Paragraphs and lists stay as they are, with each line as `with_code` has it."""
+    """Escapes each line as `with_code` does, and keeps paragraphs and lists."""
     return "\n".join(map(with_code, text.strip().split("\n")))
 
 
@@ -42,7 +42,7 @@ def _escaped(text: str) -> str:
 
 
 def _unlinked(escaped: str) -> str:
-    """GitHub's Markdown would take an escape in a bare address for a part of it."""
+    """Stops GitHub from linking a bare address that holds an escape."""
     return re.sub(r"(?:(?=://)|(?<=www)(?=\.))(?=\S{0,2000}?\\)", r"\\", escaped)
 
 
@@ -52,7 +52,7 @@ def fenced(text: str, language: str = "text") -> str:
 
 
 def inert(document: str) -> str:
-    """A model's Markdown, in which what looks like HTML or an image is shown as it was typed."""
+    """Escapes what looks like HTML or an image in a model's Markdown, and keeps the rest."""
 
     def escaped(text: str) -> str:
         return _unlinked(_LIVE.sub(lambda found: found[1] or f"\\{found[0]}", text))
@@ -61,12 +61,12 @@ def inert(document: str) -> str:
 
 
 def without_mentions(document: str) -> str:
-    """On a pull request, a bare @name would summon somebody."""
+    """Breaks each @name, which on a pull request would notify somebody."""
     return _outside_code(document, lambda text: text.replace("@", "@\N{ZERO WIDTH SPACE}"))
 
 
 def _outside_code(document: str, change: Callable[[str], str]) -> str:
-    """Code is shown as typed anyway, so an escape there would be shown too."""
+    """Applies `change` to all but code, where an escape would be shown as typed."""
     lines = re.sub(r"\r\n?", "\n", document).split("\n")
     blocks = MarkdownIt("commonmark", {"html": False}).enable("table").parse(document)
     code = {n for b in blocks if b.map and b.type in _CODE_BLOCKS for n in range(*b.map)}

@@ -1,4 +1,4 @@
-"""Records a fault that is not the work's in the journal, as a change of status."""
+"""Records an outage, a failure that is not the work's fault, as a change of the task's status."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +11,10 @@ from graphlemon_dagster.store.journal import Journal
 
 @contextmanager
 def outages_journaled(home: Home, journal: Journal) -> Iterator[None]:
-    """An outage is not a verdict: it changes the task's status, and nothing else."""
+    """Turns an error in the block into a wait or a block.
+
+    No attempt is used, and nothing is judged.
+    """
     try:
         yield
     except Stopped:

@@ -36,7 +36,7 @@ def gate_report(store: Store, task: Task) -> GateReport:
 
 
 def own_diff(clone: Clone, task: Task, node: Node) -> str | None:
-    """What a coder node really changed. None for a node whose edits are not kept."""
+    """What a coder node really changed, from git. None for any other node."""
     output = task.output(node.id)
     is_a_coder_node = node.traits.is_planned and node.traits.changes_code
     if not (is_a_coder_node and output.parent and output.commit):

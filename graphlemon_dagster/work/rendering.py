@@ -39,7 +39,7 @@ class Templates:
 
 
 def _scrubbing(escape: Callable[..., str]) -> Callable[..., str]:
-    """If a template is given `scrub`, that sees each text whole, before it is escaped."""
+    """Wraps a filter so that a template's `scrub` sees each text before it is escaped."""
 
     @pass_context
     def apply(context: Context, text: object, *arguments: str) -> str:

@@ -27,7 +27,7 @@ def test_commits_on_the_unchecked_branch_are_gated_with_no_coders_call(world, bl
     mine, paid = world.commit_on(exported(world, blocked), RIGHT), len(world.calls())
     outcome = world.ask("resume", blocked)
     task = outcome.json()
-    assert "Took up 1 commit that" in outcome.err and task["commit"] == mine
+    assert "Included 1 commit that" in outcome.err and task["commit"] == mine
     assert [call.kind for call in world.calls()[paid:]] == ["verdict"]
     assert world.changed(task) == {"double.sh", "square.sh"}
     assert world.git("log", "--format=%an %s", f"trunk..{mine}^") == f"Test User {team.GOAL}"

@@ -147,6 +147,7 @@ def test_litter_is_left_out_and_listed(world):
         "a/__pycache__/",
         "a/lost.log",
         "cov/",
+        "cov/new.html",
         "deps.lock",
         "docs/log",
         "env2/",

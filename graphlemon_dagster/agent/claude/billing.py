@@ -34,7 +34,7 @@ def billing_notice() -> str:
 
 
 def who_pays() -> str:
-    """Raises if nobody would."""
+    """Names the account that calls are billed to. Raises BadInput if there is no login."""
     provider = users_provider()
     variables = {**inherited(*ORDINARY, "PATH"), **provider.variables}
     status = _status(tuple(variables.items()), json.dumps(provider.settings))

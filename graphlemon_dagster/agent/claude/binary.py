@@ -8,7 +8,7 @@ from graphlemon_dagster.core.errors import BadInput
 
 
 def claude_binary() -> Path:
-    """The one that the SDK ships, found without the cost of importing the SDK."""
+    """The binary that the SDK ships, found without importing the SDK, which is slow."""
     spec = find_spec("claude_agent_sdk")
     assert spec and spec.origin
     bundled = Path(spec.origin).parent / "_bundled" / "claude"

@@ -21,7 +21,7 @@ GRACE_SECONDS = 5
 
 
 def call_claude(request: Request, provider: Provider | None = None) -> Reply:
-    """By default, the model is served as the user has set Claude Code up."""
+    """Makes the call. Without a `provider`, the user's own Claude Code set-up is used."""
     paid_before = session_cost(request.session) if request.resume else 0
     confinement, listener = request.confinement, Listener(request, paid_before)
     permit = Permit(confinement.settings.allowed_domains or None, confinement.settings.local_ports)
@@ -65,5 +65,5 @@ async def _watch(
             await asyncio.wait_for(client.interrupt(), GRACE_SECONDS)
         await asyncio.sleep(GRACE_SECONDS)
     finally:
-        # Also if the store failed us: a call that nobody watches must not go on.
+        # This also runs if the store has failed, so that no call goes on unwatched.
         lifeline.cut()

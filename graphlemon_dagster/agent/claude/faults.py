@@ -18,8 +18,8 @@ _MAY_PASS = (408, 409, 499)
 _BAD_CONVERSATION = (400, 413)
 
 
-# The SDK drops the code that tells a spend cap from a rate limit. These are the API's own words,
-# in an error that its status has told already, so nothing that a model says can be taken for them.
+# The SDK drops the error code that tells a spend cap from a rate limit, so the API's message is
+# matched. It is read only for an error status, so a model cannot forge it.
 _SPEND_CAP = re.compile(r"reached your [\w ]*API usage limits|spend(ing)?[ _](limit|cap)", re.I)
 
 

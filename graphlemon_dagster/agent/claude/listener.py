@@ -14,10 +14,12 @@ from graphlemon_dagster.core.wording import headline
 
 ANSWER_TOOL = "StructuredOutput"
 MOST_CHARACTERS_AN_ENTRY = 20_000
-# A token is renewed after a refusal. With a login that is wrong, `claude` would retry for minutes.
+# `claude` renews a token after a refusal, so a few are normal. With a wrong login it would go on
+# retrying for minutes.
 MOST_REFUSED_LOGINS = 3
 
-# A call's role, Skill and job are in its first message, of which a summary keeps only the gist.
+# Compaction summarizes the first message, which held the call's role, Skill and job. They must then
+# be sent again.
 _COMPACTED = Fault("compacted", "The conversation grew long, and was replaced by a summary.")
 
 
@@ -78,7 +80,7 @@ class Listener:
         return None if self.asked else 0
 
     def _cannot_continue(self, fault: Fault) -> bool:
-        """`claude` could not load the conversation, or the API will not take it."""
+        """Whether a resumed session is lost: `claude` could not load it, or the API refuses it."""
         is_refused = not self.asked or is_bad_conversation(self._result, self._error, fault)
         is_futile = is_refused and not self._meter.usage.replies and not self.interruption
         return self._is_resumed and is_futile
@@ -91,7 +93,8 @@ class Listener:
     def _hear_model(self, message: sdk.AssistantMessage) -> None:
         self._error, self._refused_logins = message.error, 0
         if message.error is None and message.message_id:
-            self._meter.count(message.message_id, message.usage)  # it may not have been streamed
+            # A reply that was not streamed is counted only here.
+            self._meter.count(message.message_id, message.usage)
         if message.message_id != self._turn[0]:
             self._turn = (message.message_id, [])
         for block in message.content:

@@ -1,4 +1,4 @@
-"""The SDK options that make a call unattended, confined and deaf to the repository's settings."""
+"""The SDK options for an unattended, confined call that ignores the repository's settings."""
 
 import asyncio
 import json
@@ -49,7 +49,8 @@ def build_options(
     confinement = request.confinement
     system_prompt = confinement.control / "system-prompt.md"
     system_prompt.write_text(request.system_prompt, encoding="utf-8")
-    # In a file, since other users can read a command line, and a helper may hold a secret.
+    # The settings go in a file, since other users can read a command line, and a key helper may
+    # hold a secret.
     settings = confinement.control / "settings.json"
     settings.write_text(json.dumps({**provider.settings, **_SETTINGS}), encoding="utf-8")
     return ClaudeAgentOptions(
@@ -58,12 +59,14 @@ def build_options(
         env=_launcher_environment(_claude_environment(request, provider, jail), lifeline),
         model=request.model,
         effort=request.effort,
-        # The worktree's path then moves out of the system prompt, which can be cached.
+        # This moves the worktree's path out of the system prompt, so that calls can share its
+        # cache.
         system_prompt={"type": "preset", "preset": "claude_code", "exclude_dynamic_sections": True},
         extra_args={"append-system-prompt-file": str(system_prompt)},
         output_format={"type": "json_schema", "schema": request.schema},
         verbatim_prompts=True,
-        include_partial_messages=True,  # only they have each reply's tokens
+        # Only partial messages carry each reply's token counts.
+        include_partial_messages=True,
         tools=list(request.tools),
         can_use_tool=permissions(request),
         mcp_servers=_setup_server(request, lifeline, listener),
@@ -82,7 +85,10 @@ def build_options(
 
 
 def _start_of(confinement: Confinement) -> Path:
-    """`claude` may read wherever it starts, and an agent may have made a link of that folder."""
+    """The folder to start `claude` in.
+
+    It may read that folder, so a link that an agent put there is not followed.
+    """
     start = confinement.start
     return start if start.resolve() == start and start.is_dir() else confinement.worktree
 

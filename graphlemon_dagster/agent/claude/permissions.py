@@ -11,7 +11,10 @@ from graphlemon_dagster.agent.roles import EDIT_TOOLS
 
 
 def permissions(request: Request) -> CanUseTool:
-    """`claude` asks even about files of the project that it thinks sensitive, such as `.npmrc`."""
+    """The callback that decides each tool use.
+
+    `claude` asks even about project files that it thinks sensitive, such as `.npmrc`.
+    """
     confinement = request.confinement
     writable = (confinement.worktree, confinement.temp, confinement.home)
     refusal = PermissionResultDeny(
@@ -31,7 +34,7 @@ def permissions(request: Request) -> CanUseTool:
         roots = writable if tool in EDIT_TOOLS else (*writable, request.input_folder)
         if not any(map(path.is_relative_to, roots)) or (tool == "Glob" and _climbs(given)):
             return refusal
-        # What was checked is what is used, however `claude` would have read the name.
+        # The tool is given the resolved path, so that it opens exactly the file that was checked.
         return PermissionResultAllow(updated_input=given | {key: str(path)})
 
     return decide

@@ -27,7 +27,10 @@ MOST_SECONDS = 120
 
 
 def require_proof(home: Home) -> None:
-    """Raises NoSandbox. A proof holds until the machine, graphlemon or `claude` changes."""
+    """Raises NoSandbox unless the trial call has passed.
+
+    The result is kept until the machine, graphlemon or `claude` changes.
+    """
     jail.require_sandbox()
     if not (mark := home.proofs / _circumstances()).exists():
         with Locks(home).held("proof", mark.name):
@@ -100,7 +103,10 @@ def _request(confinement: Confinement) -> Request:
 
 @cache
 def _circumstances() -> str:
-    """Files' dates tell versions apart, also between two releases."""
+    """A digest of all that a proof depends on.
+
+    File dates tell versions apart, even unreleased ones.
+    """
     ours = (*BIN.parent.glob("*.py"), *BIN.iterdir(), *Path(jail.__file__).parent.rglob("*.py"))
     files = [*sorted(ours), claude_binary(), *map(Path, filter(None, [shutil.which("bwrap")]))]
     stamps = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]

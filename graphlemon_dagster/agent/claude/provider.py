@@ -66,7 +66,7 @@ class Provider:
 
 
 def users_provider() -> Provider:
-    """As in Claude Code, the file's variables outrank the shell's."""
+    """The user's provider. As in Claude Code, variables in settings.json override the shell's."""
     written = _users_settings()
     from_file = {n: v if isinstance(v, str) else json.dumps(v) for n, v in written.env.items()}
     variables = provider_variables(every := {**os.environ, **from_file})
@@ -86,7 +86,10 @@ def provider_variables(among: Mapping[str, str]) -> dict[str, str]:
 
 
 def _users_settings() -> _UsersSettings:
-    """A file that cannot be read is refused, since it may name the only gateway that is allowed."""
+    """Reads Claude Code's settings.json.
+
+    An unreadable file is an error, since it may name the only gateway that the user is allowed.
+    """
     file = claude_folder() / "settings.json"
     text = read_text(file, MOST_SETTINGS_BYTES) if file.exists() else ""
     try:
@@ -96,8 +99,9 @@ def _users_settings() -> _UsersSettings:
 
 
 def _for_helpers(variables: Mapping[str, str]) -> str:
-    """A script that gives a helper all of the user's variables, such as a vault's address.
+    """Shell lines that prepare a key helper: they restore the user's variables, and go home.
 
-    `claude` would start it in the worktree, unconfined, where it could pick up an agent's code.
+    A helper may need any variable, such as a vault's address. `claude` starts it unconfined in the
+    worktree, where it could otherwise run an agent's code.
     """
     return f"unset XDG_CACHE_HOME\n{exports({**variables, 'PATH': users_path()})}cd || cd /"

@@ -6,7 +6,7 @@ from claude_agent_sdk import ToolResultBlock, ToolUseBlock
 
 from graphlemon_dagster.core.usage import Excerpt
 
-# What the tool gives when it is asked for no number of lines.
+# The number of lines that the Read tool returns when it is given no limit.
 USUAL_LINES = 2000
 
 

@@ -18,7 +18,8 @@ def shell_variables(confinement: Confinement, jail: Jail, seconds: float) -> dic
         "CLAUDE_CODE_SHELL_PREFIX": "graphlemon-jail",
         "GRAPHLEMON_JAIL": str(entry_script(confinement, jail)),
         "CLAUDE_CODE_TMPDIR": str(own_temp),
-        "XDG_CACHE_HOME": str(own_temp),  # it would keep a log for each worktree in ~/.cache
+        # `claude` would otherwise keep a log for each worktree in ~/.cache.
+        "XDG_CACHE_HOME": str(own_temp),
         # A long test suite is bounded by the call's deadline, not by the shell's two minutes.
         "BASH_DEFAULT_TIMEOUT_MS": str(int(seconds * 1000)),
         "BASH_MAX_TIMEOUT_MS": str(int(seconds * 1000)),
@@ -26,5 +27,5 @@ def shell_variables(confinement: Confinement, jail: Jail, seconds: float) -> dic
 
 
 def users_path() -> str:
-    """Without entries such as `.`, by which unconfined programs would find the worktree's."""
+    """The user's PATH without relative entries, which would lead `claude` into the worktree."""
     return os.pathsep.join(entry for entry in os.get_exec_path() if entry.startswith("/"))

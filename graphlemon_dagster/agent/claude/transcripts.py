@@ -1,4 +1,4 @@
-"""Claude Code's own transcripts of a task's calls. The store has its own of each."""
+"""Finds the transcripts that Claude Code itself keeps of a task's calls."""
 
 import json
 import re
@@ -10,13 +10,20 @@ from graphlemon_dagster.store.home import Home
 
 
 def transcript_folders(home: Home, tasks: set[str]) -> list[Path]:
-    """Claude Code names each for the folder that its call ran in, and a worktree for its task."""
+    """The tasks' transcript folders.
+
+    Claude Code names one for the worktree that a call ran in, and a worktree's name begins with its
+    task's id.
+    """
     starts = tuple(re.sub(r"[^A-Za-z0-9]", "-", f"{home.worktrees}/{task}.") for task in tasks)
     return [f for f in sorted(claude_folder().glob("projects/*/")) if f.name.startswith(starts)]
 
 
 def session_cost(session: str) -> float:
-    """The cost from which `claude` will go on counting. It lacks that of a call that was killed."""
+    """The cost that `claude` has recorded for a session, and adds to when it resumes.
+
+    The cost of a call that was killed is missing from it.
+    """
     cost = 0.0
     for file in claude_folder().glob(f"projects/*/{session}.jsonl"):
         with file.open("rb") as lines:

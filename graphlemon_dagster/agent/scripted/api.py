@@ -33,7 +33,7 @@ def scripted_api(script: Script) -> Iterator[dict[str, str]]:
 
 
 def only_scripted(endpoint: Mapping[str, str], config_folder: Path) -> dict[str, str]:
-    """With these, neither the user's settings nor their firm's lead `claude` elsewhere."""
+    """Variables that keep `claude` on the scripted API, whatever any settings file says."""
     return {
         **endpoint,
         "CLAUDE_CONFIG_DIR": str(config_folder),
@@ -110,7 +110,7 @@ class _Handler(BaseHTTPRequestHandler):
             self._write(200, json.dumps(reply), {})
 
     def log_message(self, format: str, *args: Any) -> None:
-        """Requests are in `Script.calls`, and not on the terminal."""
+        """Logs nothing, since requests are recorded in `Script.calls`."""
 
     def _write(self, status: int, body: str, headers: Mapping[str, str]) -> None:
         data = body.encode()

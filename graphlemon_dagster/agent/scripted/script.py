@@ -14,9 +14,9 @@ class Use:
 
     tool: str
     arguments: Json
-    # It is in the same reply as the use before it.
+    # Whether this use is in the same reply as the use before it.
     beside_last: bool = False
-    # For the reply that it begins, in place of the number that the other replies have.
+    # The output tokens of the reply that this use begins, if they differ from the other replies'.
     output_tokens: int | None = None
 
 

@@ -36,7 +36,8 @@ def worker(
     from graphlemon_dagster.jobs.engine.workers import run_worker
 
     open_instance(store).dispose()
-    store.database.close()  # its processes are forked, and must not share a connection
+    # The worker's processes are forked, and must not share a connection.
+    store.database.close()
     run_worker(settings, steps or settings.max_parallel)
 
 

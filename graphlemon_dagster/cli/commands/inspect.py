@@ -24,7 +24,8 @@ def diff(task: opt.TaskName, as_json: opt.AsJson = False) -> None:
     if as_json or (patch and sys.stdout.isatty()):
         emit(as_json, {"task": found.id, "diff": patch}, patch)
     else:
-        sys.stdout.write(patch)  # as it is, so that `git apply` takes it
+        # The patch is written unchanged, so that `git apply` accepts it.
+        sys.stdout.write(patch)
 
 
 @app.command()

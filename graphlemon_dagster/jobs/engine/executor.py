@@ -1,4 +1,4 @@
-"""The executor of a task's runs. It keeps the journal's books, around the engine that is set."""
+"""The executor of a task's runs. It wraps the configured engine, and records each run's end."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -22,7 +22,7 @@ from graphlemon_dagster.work.calls.dead_calls import settle_dead_calls
 # Steps beyond `max_parallel`, so that checks and merges do not keep calls waiting.
 SPARE_STEPS = 2
 TERMINATED = "Its run was terminated"
-# A run that these cut short has not failed.
+# A run that is cut short by one of these statuses is shown as canceled, and not as failed.
 _INTERRUPTED = ("paused", "cancelled", "waiting", "queued")
 
 
@@ -50,7 +50,7 @@ class TaskExecutor(dg.Executor):
         self._engine = engine
 
     def __getattr__(self, name: str) -> Any:
-        """An engine looks for its own methods on the run's executor, which is this one."""
+        """Forwards to the engine, which looks for its own methods on the run's executor."""
         return getattr(self._engine, name)
 
     @property

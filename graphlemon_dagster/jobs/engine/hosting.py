@@ -1,4 +1,7 @@
-"""What `dagster dev` starts, except that the web app is ours to serve. None of it is public."""
+"""Starts what `dagster dev` would, but leaves the web app for us to serve.
+
+None of this is public API.
+"""
 
 import subprocess
 import sys
@@ -33,7 +36,10 @@ class Hosted:
 
 @contextmanager
 def hosted(instance: dg.DagsterInstance, workspace_file: Path) -> Iterator[Hosted]:
-    """The app and the daemon share one code server, so a reload reaches both."""
+    """Starts Dagster's code server, daemon and app.
+
+    The last two share the server, so a reload reaches both.
+    """
     code = ModuleTarget("graphlemon_dagster.definitions", None, None, LOCATION)
     instance.optimize_for_webserver(STATEMENT_MILLISECONDS, RECYCLE_SECONDS, SPARE_CONNECTIONS)
     _show_long_texts_as_blocks()
@@ -48,7 +54,7 @@ def hosted(instance: dg.DagsterInstance, workspace_file: Path) -> Iterator[Hoste
 
 
 def _show_long_texts_as_blocks() -> None:
-    """The Launchpad then shows `goal: |`, below which YAML takes any text as it is."""
+    """Makes the Launchpad show `goal: |`, below which YAML accepts any text unchanged."""
     usual = DagsterYamlDumper.yaml_representers[str]
 
     def represent(dumper: DagsterYamlDumper, text: str) -> yaml.Node:

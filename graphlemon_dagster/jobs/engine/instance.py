@@ -17,7 +17,10 @@ _HEADER = "# graphlemon writes this file. To use an instance of your own, set DA
 
 
 def open_instance(store: Store) -> dg.DagsterInstance:
-    """Also sets the variables by which child processes find it, so call it before any thread."""
+    """Opens the instance.
+
+    This sets the variables by which child processes find it, so call it before starting any thread.
+    """
     home, settings = store.home, store.settings
     os.environ |= {
         "GRAPHLEMON_HOME": str(home.path),
@@ -47,7 +50,7 @@ def _tuned(postgres: bool) -> dict[str, Any]:
             "class": "QueuedRunCoordinator",
             "config": {
                 "dequeue_interval_seconds": 1,
-                # `max_active_tasks` is the queue that counts.
+                # graphlemon limits concurrency itself, with `max_active_tasks`.
                 "max_concurrent_runs": -1,
                 # A run may be launched just as the code location reloads.
                 "max_user_code_failure_retries": 3,

@@ -1,6 +1,6 @@
 """Every call to a part of Dagster that is not public, other than the executors' own.
 
-`tests/jobs/test_ui.py` holds each to what is assumed of it here, against a real daemon.
+`tests/jobs/test_ui.py` checks what is assumed of each here, against a real daemon.
 """
 
 from collections.abc import Mapping, Sequence
@@ -92,7 +92,10 @@ def _create(
 
 
 def require_queue(instance: dg.DagsterInstance) -> None:
-    """`submit` has no workspace to give, and only the queue needs none."""
+    """Raises unless runs are queued.
+
+    `submit` has no workspace to pass, and only the queue needs none.
+    """
     if not isinstance(instance.run_coordinator, dg.QueuedRunCoordinator):
         raise BadInput("The instance in DAGSTER_HOME must use Dagster's QueuedRunCoordinator.")
 
@@ -121,7 +124,7 @@ def multiprocess_executor(most_steps: int) -> dg.Executor:
 
 
 def is_interruption(event: dg.DagsterEvent) -> bool:
-    """Each executor reports this as soon as it is told to terminate."""
+    """Whether this is the event that every executor emits when it is told to terminate."""
     return event.is_engine_event and "steps_interrupted" in event.engine_event_data.metadata
 
 
@@ -131,7 +134,7 @@ def failure_messages(event: dg.DagsterEvent) -> list[str]:
 
 
 def cancel_own_run(context: Any, reason: str) -> NoReturn:
-    """From an executor: end its run as cancelled, as Terminate would."""
+    """Lets an executor end its own run as canceled, as the Terminate button would."""
     context.instance.report_run_canceling(context.dagster_run, reason)
     raise dg.DagsterExecutionInterruptedError
 

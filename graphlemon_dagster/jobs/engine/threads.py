@@ -74,7 +74,8 @@ def _run_steps(
         yield from active.concurrency_event_iterator(context)
         if not running:
             time.sleep(POLL_SECONDS)
-        # The plan hears of a step only once its thread has ended, or a retry could overtake it.
+        # A step's events reach the plan only after its thread has ended. Otherwise its retry could
+        # start too early.
         for ended in wait(running, POLL_SECONDS, FIRST_COMPLETED).done:
             for event in ended.result():
                 yield event

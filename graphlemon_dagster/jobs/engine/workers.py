@@ -40,7 +40,7 @@ class NoWorker(Exception):
 
 
 class _WatchedStep:
-    """Celery would wait for ever on a worker that was killed whole, or that never comes."""
+    """A step's result that notices a killed or absent worker, which Celery would await."""
 
     def __init__(self, result: Any, journal: Journal) -> None:
         self._result, self._journal, self.revoke = result, journal, result.revoke

@@ -14,7 +14,7 @@ _CHECKING_SCRIPT = re.compile(
 
 
 def python_linters(files: ProjectFiles) -> dict[str, str]:
-    """By name. The first word of each command is also the package that has it."""
+    """The linters' commands, by name. The first word of each is also the package to install."""
     tools, hooks = files.pyproject.get("tool", {}), files.text(PRE_COMMIT_FILE)
     found = {}
     if "ruff" in tools or files.has("ruff.toml", ".ruff.toml") or "id: ruff" in hooks:
@@ -43,6 +43,9 @@ def node_linters(files: ProjectFiles, manager: str) -> dict[str, str]:
 
 
 def repeated_by_pre_commit(files: ProjectFiles, names: Iterable[str]) -> set[str]:
-    """Its hooks have versions of their own, which a second run of the tool might contradict."""
+    """The checks that pre-commit runs already.
+
+    Its hooks pin their own versions, which might disagree with ours.
+    """
     hooks = files.text(PRE_COMMIT_FILE)
     return {name for name in names if name != PRE_COMMIT and f"id: {name}" in hooks}

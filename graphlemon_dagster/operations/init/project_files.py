@@ -21,7 +21,10 @@ class ProjectFiles:
     depth: int = 0
 
     def nearest(self, name: str) -> str | None:
-        """A workspace keeps its lock file and its wrapper above its packages."""
+        """The path of that file, here or in a folder above.
+
+        A monorepo keeps lock files and wrappers above its packages.
+        """
         places = (f"{'../' * up or './'}{name}" for up in range(self.depth + 1))
         return next(filter(self.has, places), None)
 
@@ -29,7 +32,10 @@ class ProjectFiles:
         return any((self.root / name).exists() for name in names)
 
     def text(self, name: str) -> str:
-        """Empty if there is no such file. It is only searched, so its encoding does not matter."""
+        """The file's text, or "" if it does not exist.
+
+        It is only searched, so undecodable bytes are replaced.
+        """
         file = self.root / name
         return file.read_text(encoding="utf-8-sig", errors="replace") if file.is_file() else ""
 

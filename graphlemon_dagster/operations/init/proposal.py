@@ -7,7 +7,7 @@ JUNIT = "junit.xml"
 
 @dataclass(frozen=True)
 class Proposal:
-    """Each list holds choices, the best first."""
+    """The commands to try. Each list holds alternatives, the best first."""
 
     # The first installs the tools of `checks` too, and the last only what the tests need.
     set_ups: list[str] = field(default_factory=list)

@@ -16,7 +16,7 @@ MANIFESTS = (
     *("pom.xml", "build.gradle", "build.gradle.kts"),
 )
 
-# By runner, where it writes its reports without being asked.
+# For each runner that writes JUnit reports by default, where it writes them.
 _REPORTS = {
     r"jest-junit": JUNIT,
     r"\bmvnw? ": "**/target/surefire-reports/TEST-*.xml",
@@ -69,7 +69,8 @@ def _gradle(files: ProjectFiles) -> Proposal | None:
     if not files.has(*(f"{n}.gradle{end}" for n in ("build", "settings") for end in ("", ".kts"))):
         return None
     gradle = f"{files.nearest('gradlew') or 'gradle'} --no-daemon"
-    # A dry run also fetches what only running the tests needs. It takes Gradle 8.3 or later.
+    # Gradle's dry run also fetches what the tests need at run time. It requires Gradle 8.3 or
+    # later.
     set_ups = [
         f"{gradle} test --test-dry-run",
         f"{gradle} testClasses && {{ {gradle} test || true; }}",

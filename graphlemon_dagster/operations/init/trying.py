@@ -48,7 +48,10 @@ class _Trial:
 
 
 def init_repository(home: Home, repo: Path, given: dict[str, str], say: Say) -> InitResult:
-    """What the file already says stands, unless `given` replaces it."""
+    """Finds, tries and writes the commands.
+
+    Values that the file has are kept, unless `given` replaces them.
+    """
     require_git()
     checkout = _checkout(repo)
     clone = private_clone(home, checkout)
@@ -83,7 +86,10 @@ def _checkout(repo: Path) -> Checkout:
 def _choices(
     proposal: Proposal, given: dict[str, str], settled: Collection[str], root: Path
 ) -> tuple[list[Values], list[Values], Values]:
-    """For set-up, the tests and the checks. An empty command says that none is wanted."""
+    """The settings to try for set-up, the tests and the checks.
+
+    An empty command means that none is wanted.
+    """
     if not (proposal.tests or "test_command" in settled):
         raise BadInput(
             f"Nothing in {root} says how its tests run. "
@@ -129,7 +135,7 @@ def _tried(workspaces: Workspaces, written: Values) -> _Trial:
 
 
 def _sorted_out(trial: _Trial, files: ProjectFiles) -> tuple[Values, dict[str, str], str | None]:
-    """The settings to write, the proposed checks that are red, and what a person must mend."""
+    """The settings to write, the proposed checks that fail, and any problem to be fixed."""
     written = {key: value for key, value in trial.written.items() if key != "checks"}
     if not trial.baseline:
         return written, {}, trial.problem

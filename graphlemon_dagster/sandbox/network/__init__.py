@@ -1,1 +1,1 @@
-"""The one way out of the sandbox's own network: a proxy that asks who may be reached."""
+"""The only way out of the sandbox's network: a proxy that allows only permitted hosts."""

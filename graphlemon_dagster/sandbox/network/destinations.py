@@ -18,7 +18,7 @@ _LOOPBACK = re.compile(r"(.*\.)?localhost|127\.[\d.]+|::1|0\.0\.0\.0")
 
 
 class Refused(Exception):
-    """Its message goes to the confined program."""
+    """The host is not permitted. The message is sent to the confined program."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ def connect(permit: Permit, host: str, port: int, *, tunnel: bool) -> Connection
         raise Refused("That is not a host name.")
     if _LOOPBACK.fullmatch(host):
         return _connect_locally(permit, ["127.0.0.1", "::1"], port)
-    # Even looking a name up sends it out, so that waits until the name is allowed.
+    # The permit is checked before the lookup, since a DNS query would itself send the name out.
     if not permit.allows(host, port):
         permit.refused_hosts.add(host)
         raise Refused(f"graphlemon's sandbox does not allow {host}.")
@@ -58,7 +58,10 @@ def _connect_locally(permit: Permit, addresses: list[str], port: int) -> Connect
 
 
 def _addresses(host: str) -> list[str]:
-    """Empty if the name is unknown here. The user's proxy may still know it."""
+    """The host's addresses.
+
+    They are empty for an unknown name, which the user's proxy may still know.
+    """
     with suppress(socket.gaierror, UnicodeError):
         found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
         return [str(address[4][0]) for address in found]
@@ -66,7 +69,10 @@ def _addresses(host: str) -> list[str]:
 
 
 def _is_this_machine(text: str) -> bool:
-    """A cloud's metadata service counts too: it is link-local, and hands out credentials."""
+    """Whether the address is local.
+
+    A cloud's metadata service counts, since it hands out credentials.
+    """
     address = ip_address(text)
     address = getattr(address, "ipv4_mapped", None) or address
     if address.is_loopback or address.is_unspecified or address.is_link_local:
@@ -80,7 +86,7 @@ def _is_this_machine(text: str) -> bool:
 
 
 def _connect_to_any(addresses: list[str], port: int) -> socket.socket:
-    """By address, since a second look at the name could give another answer."""
+    """Connects to the addresses that were checked, since a second lookup could give others."""
     failure = OSError("its name is not known")
     for address in addresses:
         try:

@@ -9,8 +9,9 @@ ANY_HOST = "*"
 
 @dataclass(frozen=True)
 class Permit:
-    # Each is a name or a pattern such as `*.example.com`, with or without `:PORT`. With None, tools
-    # are not told of the proxy. With none listed they are, and what they ask for is noted.
+    # The hosts that may be reached, each a name or a pattern such as `*.example.com`, with an
+    # optional `:PORT`. With None, tools are not told of the proxy. With an empty tuple they are
+    # told, and refusals are recorded.
     hosts: tuple[str, ...] | None = None
     # This machine can be reached on these ports only, whatever name it is given.
     local_ports: tuple[int, ...] = ()

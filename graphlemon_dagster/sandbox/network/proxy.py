@@ -63,7 +63,7 @@ class _Proxy:
 
 
 class _Request(BaseHTTPRequestHandler):
-    """Each connection serves one request, so no second one can slip past the permit."""
+    """Serves one request on each connection, so that a second cannot bypass the permit."""
 
     server: _Proxy  # type: ignore[assignment]
     # What the client sends after the headers must stay in the socket.
@@ -83,7 +83,7 @@ class _Request(BaseHTTPRequestHandler):
     do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = do_OPTIONS = do_GET
 
     def log_message(self, format: str, *args: Any) -> None:
-        """What was refused is in the permit, and not on the terminal."""
+        """Logs nothing, since refusals are recorded in the permit."""
 
     def _with_destination(self, address: str, relay: Callable[[Connection], None]) -> None:
         try:
@@ -124,7 +124,10 @@ class _Request(BaseHTTPRequestHandler):
 
 
 def _copy(source: socket.socket, sink: socket.socket) -> None:
-    """Until the source has no more. The sink is then told so, and may still answer."""
+    """Copies until the source ends.
+
+    The sink's write side is then closed, and it may still answer.
+    """
     try:
         while chunk := source.recv(CHUNK_BYTES):
             sink.sendall(chunk)

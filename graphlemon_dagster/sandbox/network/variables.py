@@ -12,7 +12,7 @@ def with_proxy(variables: dict[str, str], port: int) -> dict[str, str]:
     return variables | {
         **dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"), address),
         **dict.fromkeys(("NO_PROXY", "no_proxy"), direct),
-        # Yarn, Node and Java do not read those by themselves, nor Maven Java's.
+        # Yarn, Node, Java and Maven each need a setting of their own before they use a proxy.
         **dict.fromkeys(("YARN_HTTP_PROXY", "YARN_HTTPS_PROXY"), address),
         "NODE_USE_ENV_PROXY": "1",
         "JAVA_TOOL_OPTIONS": " ".join([variables.get("JAVA_TOOL_OPTIONS", ""), *java]).strip(),

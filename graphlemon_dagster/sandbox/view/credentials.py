@@ -13,7 +13,7 @@ _IN_AN_INSTALLATION = (
     *(".git/config", "conda-meta/state", "etc/conda/activate.d"),
     *("envs/*/conda-meta/state", "envs/*/etc/conda/activate.d", "*/.env"),
 )
-# Tools need these, as for the whole machine's mirror. So they are hidden only if they hold a login.
+# Tools need these settings files, as for a mirror, so they are hidden only if they hold a login.
 _MAVENS_SETTINGS = "conf/settings.xml"
 _SETTINGS_OF_THE_SYSTEM = [
     Path(folder, name)
@@ -25,7 +25,7 @@ _XML_COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
 
 
 def credential_files(installations: Iterable[Path]) -> list[Path]:
-    """A program is never one, whatever its name."""
+    """The files to hide. An executable is never hidden, whatever its name."""
     folders = [*installations]
     named = [p for folder in folders for name in _IN_AN_INSTALLATION for p in folder.glob(name)]
     settings = [*_SETTINGS_OF_THE_SYSTEM, *(folder / _MAVENS_SETTINGS for folder in folders)]

@@ -12,7 +12,7 @@ OF_PROGRAMS = ("bin", "sbin", "shims", "condabin")
 
 # A folder that holds a `bin` may hold anything else too. These are what its programs need.
 _USUAL_PARTS = ("bin", "lib", "lib32", "lib64", "libexec", "include", "share")
-# By an entry that tells what kind of installation it is, the parts of that kind.
+# Each key is an entry that identifies a kind of installation. Its value is that kind's parts.
 _PARTS_BY_MARK = {
     "pyvenv.cfg": ("pyvenv.cfg", *_USUAL_PARTS),
     "conda-meta": ("conda-meta", "condabin", "envs", "sbin", "ssl", "etc", "*-conda*"),
@@ -50,7 +50,10 @@ def parts_of(prefix: Path, has_bin: bool) -> Iterator[Path]:
 
 
 def _is_a_release(prefix: Path) -> bool:
-    """An installer put it there whole. People keep their own work in plain sight, and as text."""
+    """Whether an installer unpacked the whole folder.
+
+    It must be in /opt, or have a version in its name and be hidden or hold native programs.
+    """
     if prefix.is_relative_to("/opt"):
         return True
     if not _VERSIONED.search(prefix.name):

@@ -20,20 +20,20 @@ _VERSION_PINS = (".tool-versions", ".*-version", ".nvmrc")
 @dataclass(frozen=True)
 class Machine:
     view: View
-    # By each name that leads to it, the real path of each installation that is shown.
+    # The real path of each visible installation, under each name that leads to it.
     installed: Mapping[Path, Path]
     lent: tuple[Path, ...]
 
 
 def machine(settings: Sandbox, private: tuple[Path, ...]) -> Machine:
-    """`private` folders stay hidden wherever they lie, unless a part of one is lent."""
+    """Builds the shared view. `private` folders stay hidden, unless a part of one is lent."""
     search_path = users_search_path(private)
     view, installed = _installed(search_path, private, _state(search_path))
     readable, writable = (
         [Path(name).expanduser() for name in names]
         for names in (settings.allow_read, settings.allow_write)
     )
-    # Outer folders come first, so that to lend a folder is not to lend the private ones in it.
+    # Outer folders come first, so that lending a folder does not reveal a private one inside it.
     rules: dict[Path, Access] = {
         **dict.fromkeys(private if readable or writable else (), "hidden"),
         **dict.fromkeys(readable, "read"),
@@ -49,7 +49,7 @@ def machine(settings: Sandbox, private: tuple[Path, ...]) -> Machine:
 
 
 def _state(search_path: Sequence[Path]) -> object:
-    """It differs once a tool has been installed or removed, or a variable names another place."""
+    """A cache key that changes when a tool is installed or removed, or a manager is moved."""
     stamps = [folder.stat().st_mtime_ns for folder in search_path if os.access(folder, os.F_OK)]
     return (users_home(), *stamps, *inherited(*MANAGERS).items())
 

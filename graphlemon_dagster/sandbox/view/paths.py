@@ -5,7 +5,7 @@ from pathlib import Path
 
 
 def links_to(path: Path) -> dict[Path, Path]:
-    """The links that an existing path passes through, each with what it says."""
+    """The links that an existing path passes through, each with its target."""
     links: dict[Path, Path] = {}
     here = Path("/")
     for part in path.parts[1:]:

@@ -11,7 +11,8 @@ MOST_READ_BYTES = 4096
 
 _WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|[^\s"';|&()<>])+""")
 _IS_FOR_A_SHELL = re.compile(r"#!.*\b(ba|da|z)?sh\b")
-# What an interpreter is given to run. A file that a script only reads or sources may be a secret.
+# The suffixes of files that an interpreter runs. Any other file that a script names may be a
+# secret.
 _CODE = (".py", ".js", ".mjs", ".cjs", ".rb", ".pl", ".jar", ".phar")
 
 
@@ -20,7 +21,7 @@ def is_program(path: Path) -> bool:
 
 
 def programs_run_by(script: Path, home: Path) -> Iterator[Path]:
-    """Those that it names by a full path: in its shebang or, for a shell script, anywhere."""
+    """The programs that a script names by full path, in its shebang or its shell commands."""
     if not (text := _start_of(script)).startswith("#!"):
         return
     lines = text[2:].splitlines() if _IS_FOR_A_SHELL.match(text) else text[2:].splitlines()[:1]
@@ -37,7 +38,7 @@ def programs_run_by(script: Path, home: Path) -> Iterator[Path]:
 
 
 def is_native(file: Path) -> bool:
-    """It is an ELF or a Mach-O program."""
+    """Whether the file is an ELF or a Mach-O program."""
     with suppress(OSError), file.open("rb") as content:
         return content.read(4) in (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
     return False

@@ -32,7 +32,7 @@ def system_folders() -> list[Path]:
 
 
 def kept_from_sight() -> list[Path]:
-    """That includes what this user can read in /etc and others cannot, such as private keys."""
+    """The system paths to hide, including files in /etc that other users cannot read."""
     return [*map(Path, _NOT_THE_SYSTEMS), *_restricted_in_etc()]
 
 

@@ -11,8 +11,8 @@ from graphlemon_dagster.sandbox.view.installations import OF_PROGRAMS, parts_of,
 from graphlemon_dagster.sandbox.view.paths import hops, users_home
 from graphlemon_dagster.sandbox.view.scripts import is_program, programs_run_by
 
-# A version manager chooses among its installations as a tool starts, so all of them are shown.
-# By the variable that can move it, where each is in the home folder.
+# A version manager picks an installation only when a tool starts, so all of them are shown. Each
+# key is the variable that can move a manager, and its value the usual place in HOME.
 MANAGERS = {
     "PYENV_ROOT": ".pyenv",
     "RBENV_ROOT": ".rbenv",
@@ -60,7 +60,8 @@ class Toolchains:
         if self._is_systems(real):
             self.shown.append(folder)
         elif any(name.lower().endswith(".exe") for name in names):
-            return  # under WSL, PATH holds Windows' folders, where every file passes for a program
+            # Under WSL, PATH holds Windows' folders, in which every file looks executable.
+            return
         elif self._holds_only_tools(real, names):
             self.shown += [folder, *self._installation(real)]
         else:
@@ -73,14 +74,20 @@ class Toolchains:
             self._add_programs(filter(is_program, files))
 
     def _holds_only_tools(self, folder: Path, names: Sequence[str]) -> bool:
-        """People keep notes and tokens in a `bin` of their own, such as ~/bin."""
+        """Whether the folder can be shown whole.
+
+        People keep notes and tokens in a `bin` of their own.
+        """
         is_personal = self._is_shared(folder.parent) or os.access(folder.parent / ".git", os.F_OK)
         if folder.name not in OF_PROGRAMS:
             return False
         return not is_personal or all(is_program(folder / name) for name in names)
 
     def _may_lead_out(self, program: str) -> bool:
-        """The system's own programs are thousands, and only a link among them can."""
+        """Whether a program may need files outside the system.
+
+        Of the system's thousands, only links do.
+        """
         if not self._is_systems(program) or "/local/" in program:
             return True
         return os.path.islink(program) and not self._is_systems(os.path.realpath(program))  # noqa: PTH114
@@ -90,14 +97,14 @@ class Toolchains:
             if program in self._seen:
                 continue
             self._seen.add(program)
-            # One that is in a folder which is shown needs no more, unless it is a link.
+            # A program in a folder that is shown already needs nothing more, unless it is a link.
             if program.parent not in self._seen or program.is_symlink():
                 self.shown.append(program)
                 self.shown += [p for file in hops(program) for p in self._installation(file.parent)]
             self._add_programs(programs_run_by(program, self._home))
 
     def _installation(self, folder: Path) -> list[Path]:
-        """What the programs in this folder need, if that has not been said yet."""
+        """The paths that this folder's programs need, unless they were added before."""
         prefix = prefix_of(folder)
         if prefix in self._prefixes or self._is_systems(prefix) or self._is_shared(prefix):
             # `pip install --user` keeps its packages in ~/.local/lib.
@@ -115,7 +122,7 @@ class Toolchains:
         return f"{path}/".startswith(self._system)
 
     def _is_shared(self, folder: Path) -> bool:
-        """A folder for all sorts of things, which is no program's installation."""
+        """Whether the folder is a general one, such as ~/.local, and no program's installation."""
         general = ("", ".local", ".local/share", ".config", ".cache")
         shared = (Path("/opt"), Path("/var/tmp"), Path("/tmp"), *(self._home / n for n in general))
         return any(path.is_relative_to(folder) for path in shared)

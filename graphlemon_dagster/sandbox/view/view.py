@@ -13,7 +13,7 @@ Access = Literal["hidden", "read", "write"]
 
 @dataclass(frozen=True)
 class View:
-    # By real path. The innermost rule holds, and a path that is below none is hidden.
+    # The access at each real path. The innermost rule applies, and a path below no rule is hidden.
     rules: Mapping[Path, Access] = field(default_factory=dict)
     # The symbolic links by which programs name those paths.
     links: Mapping[Path, Path] = field(default_factory=dict)
@@ -22,7 +22,7 @@ class View:
         return next((self.rules[p] for p in (path, *path.parents) if p in self.rules), "hidden")
 
     def with_rule(self, access: Access, paths: Iterable[Path]) -> "View":
-        """It replaces the rules for what is inside them. Paths that do not exist are left out."""
+        """Sets the access to these paths and all inside them. Missing paths are skipped."""
         named = [path for path in dict.fromkeys(paths) if os.access(path, os.F_OK)]
         real = dict.fromkeys((path.resolve() for path in named), access)
         kept = {p: a for p, a in self.rules.items() if real.keys().isdisjoint(p.parents)}

@@ -24,7 +24,7 @@ class GitHubError(BadInput):
 
 @dataclass(frozen=True)
 class GitHub:
-    # `gh` tells the repository from the remotes of the checkout that it runs in.
+    # `gh` runs in the user's checkout, and finds the repository from its remotes.
     checkout: Path
     scratch: Path
 
@@ -52,7 +52,7 @@ class GitHub:
         return done.stdout.decode(errors="replace").strip()
 
     def pages(self, *words: str) -> list[Any]:
-        """`gh` prints each page of a reply as a JSON document of its own."""
+        """The pages of a reply, each of which `gh` prints as a separate JSON document."""
         text, found = self.run(*words), []
         try:
             while text:
@@ -78,5 +78,5 @@ class PullRequest:
         return PullRequest(*found.groups())
 
     def api(self, path: str) -> tuple[str, ...]:
-        """The words that ask for a path below its repository."""
+        """The arguments of `gh` that request a path below the pull request's repository."""
         return ("api", f"repos/{self.owner}/{self.name}/{path}", "--hostname", self.host)

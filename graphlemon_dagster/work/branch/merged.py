@@ -1,4 +1,4 @@
-"""How much of a task's branch its base branch has taken by now."""
+"""Finds how much of a task's branch has been merged into its base branch."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -12,11 +12,12 @@ from graphlemon_dagster.vcs.people import has_landed
 
 @dataclass(frozen=True)
 class Merged:
-    # The heads that it has whole.
+    # The heads that are merged completely.
     heads: list[str] = field(default_factory=list)
-    # The newest commit below the others that it has by a squash: a delivery, or a task before.
+    # If no head is, the newest earlier commit that was squashed in: a delivery, or the task that
+    # this one came after.
     squashed: str | None = None
-    # Commits on it that put back the heads which it has since reverted.
+    # New commits that restore heads which were merged and then reverted.
     restored: list[str] = field(default_factory=list)
 
 
@@ -33,7 +34,7 @@ def merged_into(clone: Clone, task: Task, heads: Sequence[str], target: str) -> 
 
 
 def _restored(clone: Clone, task: Task, head: str, target: str) -> str | None:
-    """None unless every file that the task changed is as it was before."""
+    """A commit that restores a reverted head, or None if any of its changes is still there."""
     changed = clone.changes(task.base, head).keys()
     if not changed or not changed.isdisjoint(clone.changes(task.base, target)):
         return None

@@ -20,12 +20,12 @@ from graphlemon_dagster.work.branch.pull_request_text import pull_request_text
 from graphlemon_dagster.work.branch.pushing import push_delivery, require_remote
 from graphlemon_dagster.work.branch.targets import stacked_on
 
-# Only what stands between these is ours to replace. People may write around it.
+# Only the text between these marks is replaced. People may write around it.
 BEGIN, END = "<!-- graphlemon: begin -->", "<!-- graphlemon: end -->"
 
 
 def publish(store: Store, clone: Clone, task: Task, kind: ev.PullRequestKind) -> ev.BranchPushed:
-    """To do it twice is harmless, so a crash in the middle is too."""
+    """Pushes, and opens or updates the pull request. It is safe to repeat after a crash."""
     with Locks(store.home).held("publish", task.id):
         delivered = task.output(DELIVER)
         assert delivered.commit and delivered.branch
@@ -48,7 +48,10 @@ def publish(store: Store, clone: Clone, task: Task, kind: ev.PullRequestKind) ->
 def open_pull_request(
     github: GitHub, clone: Clone, remote: str, branch: str
 ) -> dict[str, Any] | None:
-    """Anybody's fork can have a branch of the same name, and its pull request is not ours."""
+    """The branch's open pull request, if any.
+
+    One from a stranger's fork with the same branch name is ignored.
+    """
     fields = "url,body,isCrossRepository,headRepositoryOwner"
     (found,) = github.pages(
         "pr", "list", "--head", branch, "--state", "open", "--json", fields
@@ -80,11 +83,13 @@ class _Opening:
         title, body = pull_request_text(self.store, self.clone, self.task)
         ours, last = f"{BEGIN}\n{body}{END}", self.task.last(ev.BranchPushed)
         if found := open_pull_request(github, self.clone, self.remote, self.branch):
-            # A target that a person has changed stays, unless the task's has changed too.
+            # The target is changed only if the task's own has changed, so that a person's choice
+            # stays.
             has_moved = target and last and last.target and target != last.target
             with _in_a_file(_replaced(found.get("body") or "", ours)) as file:
                 fields = ("-F", f"body=@{file}", *(["-f", f"base={target}"] if has_moved else []))
-                # `gh pr edit` asks for classic projects, which GitHub now refuses older versions.
+                # The API is used, since older versions of `gh pr edit` make a query that GitHub now
+                # refuses.
                 pull = PullRequest.at(found["url"])
                 github.run(*pull.api(f"pulls/{pull.number}"), "-X", "PATCH", *fields)
             return str(found["url"])
@@ -97,16 +102,20 @@ class _Opening:
             return github.run("pr", "create", *flags, "--body-file", file).rpartition("\n")[2]
 
     def _head(self) -> str:
-        """With several remotes, the branch may be in a fork of the repository."""
+        """The value for `--head`.
+
+        With several remotes the branch may be in a fork, so its owner is named.
+        """
         is_alone = len(self.clone.checkout.git("remote").split()) == 1
         owner = "" if is_alone else _owner_of(self.clone, self.remote)
         return f"{owner}:{self.branch}" if owner else self.branch
 
     def target(self) -> str | None:
-        """With none, `gh` takes the repository's default branch."""
+        """The branch to merge into. With None, `gh` uses the repository's default branch."""
         clone, name = self.clone, self.task.base_branch
         if earlier := stacked_on(self.store, clone, self.task):
-            # Its commits have just been pushed, below ours. This only gives them their name.
+            # The earlier task's commits were just pushed, below ours. This push only gives them a
+            # branch.
             name = state.remote_branches(earlier)[0]
             if not remote_head(clone.users_git, self.remote, name):
                 push(clone.users_git, self.remote, self.task.base, name)

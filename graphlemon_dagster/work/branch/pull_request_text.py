@@ -16,7 +16,7 @@ MOST_BODY_CHARACTERS = 55_000
 
 
 def pull_request_text(store: Store, clone: Clone, task: Task) -> tuple[str, str]:
-    """Its title, which is the subject of the task's first commit that is not merged, and body."""
+    """The title and the body. The title is the subject of the task's first unmerged commit."""
     signed = ("--reverse", "--format=%s", "-F", f"--grep=Graphlemon-Task: {task.id}")
     subjects = clone.git("log", *signed, task.commit(DELIVER), f"^{task.base}")
     body = report(store, task, for_a_pull_request=True)
@@ -25,7 +25,8 @@ def pull_request_text(store: Store, clone: Clone, task: Task) -> tuple[str, str]
         body += f"\n\n`graphlemon report {task.id}` has the rest.\n"
     verdict = verdict_of(store, task)
     if verdict and any(taken.by_hand for taken in task.all(ev.CommitsTakenUp)):
-        # The commits are a person's, and the verdict's words have gone into none of them.
+        # After a fix by hand no commit has the verdict's message, so the title is taken from it
+        # directly.
         subjects = (
             without_orders(scrubber(store, task)(headline(verdict.commit_message))) or subjects
         )

@@ -21,7 +21,10 @@ def require_remote(clone: Clone, branch: str) -> str:
 
 
 def push_delivery(clone: Clone, task: Task, remote: str) -> str:
-    """Gives the remote's branch, which keeps its name also if the local one had to change."""
+    """Pushes, and returns the remote's branch.
+
+    That keeps its name even if the local one changed.
+    """
     delivered, git = task.output(DELIVER), clone.users_git
     assert delivered.commit and delivered.branch
     stem = state.branches(task)[0]

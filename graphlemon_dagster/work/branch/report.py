@@ -1,4 +1,4 @@
-"""Retells a task from its journal, as Markdown that is fit for a pull request."""
+"""Writes a task's report, as Markdown that is fit for a pull request."""
 
 from collections import Counter, defaultdict
 from functools import partial
@@ -27,14 +27,14 @@ _TEMPLATES = Templates("graphlemon_dagster.work.branch")
 
 
 def report(store: Store, task: Task, *, for_a_pull_request: bool = False) -> str:
-    """No held-out script, path of this machine or secret is in it."""
+    """The report, with held-out scripts, local paths and secrets removed."""
     by_role, whole = defaultdict[str, spending.Bill](spending.Bill), spending.Bill()
     for call, end in spending.calls(task):
         by_role[call.role].add(end)
         whole.add(end)
     scrub, verdict, goal = scrubber(store, task), verdict_of(store, task), store.text(task.goal)
     facts = summary.full(task)
-    # What the delivery says is about the owner's checkout.
+    # The delivery's warnings are about the owner's checkout, so a pull request leaves them out.
     delivered = task.last_output(DELIVER) if for_a_pull_request else None
     warnings = [w for w in facts["warnings"] if not (delivered and w in delivered.warnings)]
     markdown = _TEMPLATES.render(

@@ -36,11 +36,14 @@ query($owner: String!, $name: String!, $number: Int!, $endCursor: String) {
 class Review:
     github: GitHub
     pull: PullRequest
-    # By login, whether they can write to the repository. Others' comments are left out.
+    # Whether each login can write to the repository. Comments by anyone else are ignored.
     can_write: dict[str, bool] = field(default_factory=dict)
 
     def feedback(self, heard: str) -> str | None:
-        """None if nothing is open that is not in `heard`, the text of the earlier reports."""
+        """The open items that are not yet in `heard`, the earlier feedback.
+
+        None if there are none.
+        """
         pages = self._pages()
         threads = (thread for page in pages for thread in page["reviewThreads"]["nodes"])
         items = [
@@ -66,7 +69,10 @@ class Review:
                 yield {"review": [_quoted(review)], "url": review["url"]}
 
     def _thread(self, thread: Json) -> Iterator[Json]:
-        """It is known by its last comment, so a reply opens it again."""
+        """An unresolved thread.
+
+        It is identified by its last comment, so a reply makes it new again.
+        """
         comments = (
             [] if thread["isResolved"] else [*filter(self._counts, thread["comments"]["nodes"])]
         )
@@ -86,7 +92,7 @@ class Review:
                 yield {"failed_check": status["context"], "says": text, "url": url}
 
     def _end_of_the_log(self, run: Json) -> str:
-        """A job of GitHub Actions says what failed only there. Clean-up follows its last error."""
+        """An Actions job's log up to its last error, since only the log says what failed."""
         if (run.get("app") or {}).get("slug") != "github-actions":
             return ""
         try:

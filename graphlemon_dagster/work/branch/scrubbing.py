@@ -1,4 +1,4 @@
-"""Takes out of a text what must not leave the machine: held-out scripts, its paths, and secrets."""
+"""Removes what must not leave the machine from a text: held-out scripts, paths and secrets."""
 
 import re
 from collections.abc import Callable

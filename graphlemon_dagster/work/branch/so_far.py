@@ -9,7 +9,10 @@ from graphlemon_dagster.vcs.clone import Clone
 
 
 def work_so_far(clone: Clone, task: Task) -> list[str]:
-    """The coder nodes' latest edits, merged. Those that conflict get a commit of their own."""
+    """The coder nodes' latest edits, merged.
+
+    Edits that conflict are returned as further commits.
+    """
     if INTEGRATE in task.freshness.settled:
         return [task.commit(INTEGRATE)]
     edits = (last_edits(task.attempts.get(node.id, ())) for node in task.graph.planned("coder"))
@@ -24,7 +27,7 @@ def work_so_far(clone: Clone, task: Task) -> list[str]:
 
 
 def as_one_commit(clone: Clone, task: Task, tip: str, message: str) -> str:
-    """The same files, on what the task builds on, with none of the engine's own commits below."""
+    """One commit with `tip`'s files, directly on what the task builds on."""
     below = [c for c in (*state.heads(task), task.base) if clone.is_ancestor(c, tip)]
     parents = clone.independent(below or [clone.git("merge-base", tip, task.base)])
     if len(parents) == 1 and clone.tree(parents[0]) == clone.tree(tip):

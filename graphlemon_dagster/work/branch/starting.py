@@ -1,4 +1,4 @@
-"""Gives a task that leaves the queue its base: what it waited for, or its branch's head by now."""
+"""Chooses the base of a task that leaves the queue: its branch's head, or another task's commit."""
 
 from contextlib import suppress
 
@@ -13,7 +13,7 @@ from graphlemon_dagster.work.workspace.clones import clone_with_checkout
 
 
 def start_events(store: Store, task: Task) -> list[ev.Event]:
-    """Empty if it must wait on."""
+    """The events that start the task, or none if it must go on waiting."""
     has_its_base = task.attempts or task.all(ev.CommitsTakenUp)
     base = task.base if has_its_base else _base_by_now(store, task)
     if base is None:

@@ -1,4 +1,4 @@
-"""Finds what a task's work is to go on from: its branch as people have left it, and its base."""
+"""Finds the commits that a task must build on: its branch as people have left it, and its base."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -34,9 +34,9 @@ class NewBase:
 def taken_up(
     store: Store, clone: Clone, task: Task, onto: NewBase | None = None, by_hand: Sequence[str] = ()
 ) -> list[ev.CommitsTakenUp]:
-    """The event that says so, unless the task goes on from those commits already.
+    """The event that records those commits, or none if the task builds on them already.
 
-    `by_hand` holds a person's commits, which stand for all that the coder nodes have done so far.
+    `by_hand` holds a person's commits, which replace all that the coder nodes have done so far.
     """
     if not (state.deliveries(task) or onto or by_hand):
         return []
@@ -63,7 +63,7 @@ class _Search:
         task, onto, tips = self.task, self.onto, branch_tips(self.clone, self.task)
         self.news += filter(None, [tips.trouble, _REWRITTEN if tips.outdated else None])
         handed_in = self._handed_in()
-        # A branch that was deleted loses nothing.
+        # If the branch was deleted, the last delivery is used, so nothing is lost.
         on_the_branch = tips.commits or self._last_delivery()
         heads = self.clone.independent([*on_the_branch, *handed_in])
         target = onto.commit if onto else self._target_head()
@@ -93,7 +93,10 @@ class _Search:
         ]
 
     def _handed_in(self) -> list[str]:
-        """A person's new commits replace their earlier ones, which they may have amended."""
+        """The heads that are on no branch of the task's.
+
+        A person's new commits replace their earlier ones.
+        """
         task, last = self.task, self.task.last(ev.CommitsTakenUp)
         if self.by_hand or not last or any(d.seq > last.seq for d in state.deliveries(task)):
             return [*self.by_hand]
@@ -125,7 +128,8 @@ class _Search:
         if merged.heads or merged.squashed in self.task.commits_of(DELIVER):
             self.news.append(f"The branch has been merged, so the work goes on from {target[:12]}.")
             return target
-        # People may have merged a newer base into the branch. Its changes are not the task's.
+        # People may have merged a newer base into the branch. That commit then becomes the task's
+        # base.
         for head in heads:
             shared = clone.git.maybe("merge-base", head, target)
             base = shared if shared and clone.is_ancestor(base, shared) else base
@@ -141,7 +145,7 @@ class _Search:
             self.news.append("Your commits replace the Coder's work, and are checked as they are.")
 
     def _set_aside(self) -> tuple[str, ...]:
-        """The Coder's work may have gone on since the export, or be on a second branch."""
+        """A warning if the person's commits lack changes that the Coder has made."""
         clone, base = self.clone, self.task.base
         coders, theirs = (
             {path for tip in tips for path in clone.changes(base, tip)}

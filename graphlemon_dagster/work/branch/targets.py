@@ -20,7 +20,7 @@ class Target:
 
 
 def target_of(store: Store, clone: Clone, task: Task) -> Target | None:
-    """With its newest head, here or on the remote."""
+    """The target branch, with its newest head here or on the remote."""
     if earlier := stacked_on(store, clone, task):
         return Target(deliveries(earlier)[-1].output.branch or "", _head_of(clone, earlier))
     branch = task.base_branch
@@ -44,6 +44,9 @@ def stacked_on(store: Store, clone: Clone, task: Task) -> Task | None:
 
 
 def _head_of(clone: Clone, earlier: Task) -> str:
-    """If its local and remote branches have gone apart, the remote one, which reviewers see."""
+    """The earlier task's head.
+
+    If local and remote have diverged, the remote one, which reviewers see.
+    """
     delivered = earlier.commits_of(DELIVER)[-1]
     return clone.independent(branch_tips(clone, earlier).commits or [delivered])[-1]

@@ -16,9 +16,10 @@ from graphlemon_dagster.vcs.remotes import RemoteError, push_remote
 @dataclass(frozen=True)
 class Tips:
     commits: list[str]
-    # Copies of the task's own commits, which a person has amended or rebased elsewhere.
+    # The task's own commits that a person has replaced, by an amend or a rebase.
     outdated: list[str]
-    # Why the remote's are missing. Nothing is lost: a push that would drop them is refused.
+    # Why the remote could not be read. Nothing is lost, since a push that would drop its commits is
+    # refused.
     trouble: str | None
 
 
@@ -59,7 +60,7 @@ def _on_the_remote(clone: Clone, task: Task) -> Iterator[str]:
 
 
 def _rewrites(clone: Clone, task: Task, new: str, old: str) -> bool:
-    """A commit that is amended or rebased keeps the time at which it was authored."""
+    """Whether `new` is an amended or rebased `old`. Such a commit keeps its author's time."""
 
     def times(tip: str, without: str) -> set[str]:
         return set(

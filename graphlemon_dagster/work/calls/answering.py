@@ -1,4 +1,4 @@
-"""The one schema that every call answers in, and the way from an answer to its call's own form.
+"""The one answer schema that all calls share, and how an answer is read into its call's form.
 
 The schema is the first thing in a request, so calls with different ones could share no cache.
 """
@@ -26,7 +26,7 @@ _NEEDLESS = ("title", "default")
 
 @cache
 def answer_schema() -> dict[str, Any]:
-    """Every form's fields, none of them required."""
+    """A JSON schema with every form's fields, none of them required."""
     schemas = [_brief(form.model_json_schema()) for form in FORMS]
     fields, definitions = (
         {name: part for schema in schemas for name, part in schema.get(key, {}).items()}
@@ -37,7 +37,7 @@ def answer_schema() -> dict[str, Any]:
 
 
 def read_answer(call: Call[A], given: dict[str, Any], workspace: Workspace) -> A:
-    """Raises BadInput, in words for the model."""
+    """Validates an answer. Raises BadInput, with a message for the model."""
     if "content" in call.form.model_fields and given.get(CONTENT_FILE):
         given = given | {"content": _text_of(given[CONTENT_FILE], workspace.confinement)}
     of_other_forms = answer_schema()["properties"].keys() - call.form.model_fields.keys()
@@ -52,7 +52,10 @@ def read_answer(call: Call[A], given: dict[str, Any], workspace: Workspace) -> A
 
 
 def _text_of(name: object, confinement: Confinement) -> str:
-    """The engine reads outside the sandbox, so this must not reach what the call could not."""
+    """Reads an answer's file.
+
+    This runs outside the sandbox, so it refuses any that the call could not read.
+    """
     named = Template(str(name)).safe_substitute(TMPDIR=confinement.temp)
     try:
         file = confinement.outside_name(confinement.start / named).resolve()

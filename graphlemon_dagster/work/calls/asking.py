@@ -1,4 +1,4 @@
-"""Gets one answer from a model, through any outage, and buys none twice."""
+"""Gets one answer from a model. It retries through outages, and never buys an answer twice."""
 
 import time
 from collections import Counter
@@ -24,7 +24,7 @@ PAUSES: Mapping[FaultKind, tuple[float, ...]] = {
     "cut_short": (0, 0),
     "compacted": (0,) * 10,
 }
-# For a limit that does not say when it resets. The wait doubles with each refusal in a row.
+# The waits for a usage limit that does not say when it resets. Each is twice the last.
 FIRST_WAIT_SECONDS, MOST_WAITS = 30, 5
 
 
@@ -33,8 +33,10 @@ def ask(step: StepContext, call: Call[A], workspace: Workspace) -> A:
         if ended.purpose == call.cache_key and ended.answer:
             return call.form.model_validate_json(step.store.text(ended.answer))
     if workspace.confinement.enabled:
-        require_proof(step.store.home)  # this may be another machine or release than the launch's
-    settle_dead_calls(step.store, step.journal)  # one of them may have been this call
+        # The step may be on another machine, or another release, than the launch was.
+        require_proof(step.store.home)
+    # A call that died may have been an earlier try at this one.
+    settle_dead_calls(step.store, step.journal)
     conversation = Conversation(step, call, workspace)
     tries: Counter[FaultKind] = Counter()
     while isinstance(outcome := conversation.turn(), Fault):
@@ -87,7 +89,7 @@ def _usage_limit(task: Task, fault: Fault) -> MustWait | Blocked:
 
 
 def _waits_since(task: Task, seq: int) -> int:
-    """Calls that are refused together each record a wait, and sit out only one."""
+    """Counts the waits since that event. Calls that were refused together count as one."""
     kinds = [type(e) for e in task.since(seq) if _is_a_start_or_a_refusal(e)]
     return sum(pair == (ev.TaskWaiting, ev.TaskStarted) for pair in pairwise(kinds))
 

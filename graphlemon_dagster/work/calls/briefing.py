@@ -1,7 +1,7 @@
-"""Works out what a call is sent: first what all of a task's calls share, and then its own job.
+"""Builds a call's prompts: first what all of a task's calls share, and then its own job.
 
-The API caches a request by its exact beginning: the tools, then the system prompt. So those hold
-nothing of a role or a node, which the message has instead.
+The API caches a request by its exact beginning: the tools, then the system prompt. So those say
+nothing about a role or a node, and the message does.
 """
 
 from collections.abc import Mapping
@@ -43,7 +43,10 @@ class Briefing(Generic[A]):
 
     @cached_property
     def tools(self) -> tuple[str, ...]:
-        """Editing is refused when it is tried, so that stays listed unless somebody forbade it."""
+        """The tools to list.
+
+        Edit and Write are listed even where they will be refused, so that calls share a cache.
+        """
         forbidden = (*self._call.disallowed_tools, *self._role.file.disallowed_tools)
         listed = (tool for tool in TOOLS if tool in self._allowed_tools or tool in EDIT_TOOLS)
         return tuple(tool for tool in listed if tool not in forbidden)
@@ -69,7 +72,7 @@ class Briefing(Generic[A]):
         return self._workspace.secrets.mask(text)
 
     def message(self, session: Session | None) -> str:
-        """The whole job. A session that goes on is not sent the same texts again."""
+        """The message that states the job. A continued session is not sent the same texts again."""
         store, task, workspace = self._step.store, self._task, self._workspace
         told = "".join(map(store.text, session.prompts if session else ()))
         used = sum(len(passage.text.encode()) for passage in self.reading)
@@ -105,5 +108,8 @@ class Briefing(Generic[A]):
         ]
 
     def _setting(self, by_role: Mapping[str, T]) -> T | None:
-        """`judge` and `juror` are keys too, and outrank the role."""
+        """This call's value in a table by role.
+
+        The keys `judge` and `juror` override the role's.
+        """
         return by_role.get(self._call.kind.partition("-")[0]) or by_role.get(self._role.name)

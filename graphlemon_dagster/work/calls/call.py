@@ -17,7 +17,7 @@ class Call(Generic[A]):
     kind: str
     node: NodeId
     role: str
-    # The one that it chiefly works by. The role's standing Skills are added.
+    # The Skill for this job. The role's standing Skills are added to it.
     skill: str
     form: type[A]
     template: str
@@ -30,12 +30,15 @@ class Call(Generic[A]):
     objection: Objection[A] | None = None
     may_edit: bool = False
     is_set_up: bool = False
-    # A plan can only restrict: naming another role gains none of the tools that its stage's lacks.
+    # The stage's role limits the tools too, so that a plan gains none by naming another role.
     stage: str | None = None
     disallowed_tools: tuple[str, ...] = ()
 
 
 def only_once(objection: Objection[A]) -> Objection[A]:
-    """For a call whose second wrong answer is to be set aside, and must not stop the task."""
+    """An objection that is raised only once.
+
+    A second wrong answer is returned, and does not stop the task.
+    """
     chances = iter([objection])
     return lambda answer: next(chances, lambda _: None)(answer)

@@ -31,13 +31,13 @@ MOST_SECONDS_FOR_THE_CACHE = 15
 
 
 class Conversation(Generic[A]):
-    """Each turn is a process, a reservation and two events."""
+    """A call's turns. Each runs one `claude` process, on its own share of the budget."""
 
     def __init__(self, step: StepContext, call: Call[A], workspace: Workspace) -> None:
         self._step, self._call, self._workspace = step, call, workspace
         self._briefing = briefing = Briefing(step, call, workspace)
         system_prompt, *versions = step.store.put(briefing.system_prompt, *briefing.skills.values())
-        # What the start of each turn records, with blanks for what differs between them.
+        # Each turn's start is recorded as a copy of this event, with the blanks filled in.
         self._start = ev.CallStarted(
             call="",
             kind=call.kind,
@@ -83,7 +83,10 @@ class Conversation(Generic[A]):
 
     @contextmanager
     def _first_to_the_cache(self) -> Iterator[Callable[[], None]]:
-        """A prompt is cached once a reply to it begins. Calls that start together all pay."""
+        """Makes calls that start together wait, so that only the first pays to fill the cache.
+
+        A prompt is cached once a reply to it begins. The caller then calls what this yields.
+        """
         step, start = self._step, self._start
         with ExitStack() as held:
             if self._briefing.reading and not is_cached(step.journal.read(), start, time.time()):

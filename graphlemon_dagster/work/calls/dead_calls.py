@@ -1,4 +1,4 @@
-"""Closes the books on calls whose process died, so that they hold no more than they spent."""
+"""Records the end of calls whose process died, so that they release their unspent budget."""
 
 from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core import spending
@@ -10,7 +10,7 @@ from graphlemon_dagster.store.store import Store
 
 
 def settle_dead_calls(store: Store, journal: Journal) -> None:
-    """A call holds its lock from before its start is recorded until after its end is."""
+    """Ends each call that has no end and whose lock is free. A live call always holds its lock."""
     for call, end in spending.calls(journal.read()):
         if not end and not Locks(store.home).is_held("call", call.call):
             _settle(store, journal, call)
@@ -25,7 +25,8 @@ def _settle(store: Store, journal: Journal, call: ev.CallStarted) -> None:
         if any(end.call == call.call for end in task.all(ev.CallEnded)):
             return []
         ended = ev.CallEnded(call=call.call, cost_usd=None, transcript=transcript, fault="died")
-        if not usage:  # nothing is known, so all of its share stays held
+        # With no token count, the call's whole share stays reserved.
+        if not usage:
             return [ended]
         cost = spending.estimate(task, call, usage.tokens)
         return [ended.model_copy(update={"cost_usd": cost, "usage": usage, "is_estimate": True})]

@@ -39,7 +39,8 @@ def inputs_of(store: Store, task: Task, node: Node) -> list[Input]:
 
 def past_of(store: Store, task: Task, node: Node) -> Past:
     loops = loops_to(task, node.id)
-    if not node.traits.is_validators:  # documents and plans reach the Coder too
+    # The Planner's feedback is censored too, since documents and plans reach the Coder.
+    if not node.traits.is_validators:
         loops = [_censored(store, task, loop) for loop in loops]
     delivered_at = task.last_seq(ev.TaskDone)
     rejections = [
@@ -52,7 +53,7 @@ def past_of(store: Store, task: Task, node: Node) -> Past:
 
 
 def _censored(store: Store, task: Task, loop: ev.LoopBackTriggered) -> ev.LoopBackTriggered:
-    """A person's own words stay whole, even where a held-out script has the same line."""
+    """The send-back without lines of held-out scripts. A person's own words are never cut."""
     own, censor = own_words(task), held_out_censor(store, task)
     feedback = [text if text in own else censor(text) for text in loop.feedback]
     diagnosis = loop.diagnosis and censor(loop.diagnosis)

@@ -8,17 +8,17 @@ from graphlemon_dagster.work.rendering import Templates
 
 # About half of a model's context, which leaves the rest for its work.
 MOST_INLINE_BYTES = 400_000
-# A shorter text costs less than the look back at it.
+# A session is referred back to a text that it has seen, unless the text is shorter than this.
 SHORTEST_NOT_REPEATED = 300
 
 render_prompt = Templates("graphlemon_dagster.work.calls").render
 
 
 class Quoter:
-    """Sets texts between tags. What the prompt has no room for becomes a file, whole."""
+    """Puts texts between tags. A text that the prompt has no room for is written to a file."""
 
     def __init__(self, input_folder: Path, secrets: Secrets, used: int, told: str) -> None:
-        """`used` bytes of the room are taken. `told` is what the session has been sent already."""
+        """`used` is the bytes already taken, and `told` is what the session has been sent."""
         self._secrets, self._told = secrets, told
         self._input_folder, self._room, self._files = input_folder, MOST_INLINE_BYTES - used, 0
 
@@ -38,7 +38,7 @@ class Quoter:
 
 
 def tagged(tag: str, text: str, **labels: object) -> str:
-    """No text can close its own tag."""
+    """Wraps a text in a tag. The tag's name is changed if the text could close it."""
     while f"</{tag}>" in text:
         tag += "_"
     attributes = "".join(f' {name}="{escape(str(v))}"' for name, v in labels.items() if v)

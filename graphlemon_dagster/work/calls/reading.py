@@ -20,7 +20,7 @@ from graphlemon_dagster.vcs.committed import text_at
 from graphlemon_dagster.vcs.conventions import conventions
 from graphlemon_dagster.work.workspace.workspace import Workspace
 
-# Every later request pays a tenth of the price for it, whether or not it is of use there.
+# The bound on what is handed on. Every later request pays for all of it, at the cache's price.
 MOST_BYTES = 200_000
 MOST_EXCERPTS = 200
 
@@ -33,7 +33,7 @@ class Passage:
 
 
 def in_the_repository(read: Iterable[Excerpt], workspace: Workspace) -> tuple[Excerpt, ...]:
-    """Those that name a file of the worktree, by their paths from its root. No copied file does."""
+    """The excerpts of the worktree's files, with paths from its root. Copied files are left out."""
     checkout, found = workspace.worktree.clone.checkout, []
     names = checkout.files_matching(workspace.settings.copy_files)
     copied = {(checkout.root / name).resolve() for name in names}
@@ -46,12 +46,12 @@ def in_the_repository(read: Iterable[Excerpt], workspace: Workspace) -> tuple[Ex
 
 
 def reading_of(store: Store, clone: Clone, task: Task) -> tuple[Passage, ...]:
-    """It is empty until that call has answered, and stays the same from then on."""
+    """The passages to hand on. There are none until the first plan call has answered."""
     return _passages(clone, task.base, read) if (read := _read_by(store, task)) else ()
 
 
 def _read_by(store: Store, task: Task) -> tuple[Excerpt, ...]:
-    """A fork has its parent's."""
+    """What the first plan call read and named as key files. A fork inherits its parent's."""
     plans = [(start, end) for start, end in calls(task) if start.kind == "plan" and end]
     answered = [(start, end) for start, end in plans if end.answer]
     if (parent := store.parent_of(task)) and (inherited := _read_by(store, parent)):
@@ -69,7 +69,7 @@ def _read_by(store: Store, task: Task) -> tuple[Excerpt, ...]:
 
 
 def changed_since(workspace: Workspace, base: str, reading: Sequence[Passage]) -> list[str]:
-    """The files of the reading that this worktree has otherwise."""
+    """The handed-on files that differ in this worktree from the base."""
     if not (paths := {passage.path for passage in reading}):
         return []
     changed = workspace.worktree.git.paths("diff-index", "--cached", "-z", "--name-only", base)
@@ -77,7 +77,7 @@ def changed_since(workspace: Workspace, base: str, reading: Sequence[Passage]) -
 
 
 def _is_named(path: str, names: Iterable[str], package: str) -> bool:
-    """A model may name a file from the root, from its package, or by its whole path."""
+    """Whether the model named this file, from the root, from its package or by its full path."""
     return any(
         path in (normpath(name), normpath(Path(package, name))) or name.endswith(f"/{path}")
         for name in names
@@ -86,7 +86,7 @@ def _is_named(path: str, names: Iterable[str], package: str) -> bool:
 
 @lru_cache(maxsize=8)
 def _passages(clone: Clone, base: str, read: tuple[Excerpt, ...]) -> tuple[Passage, ...]:
-    """In the order in which they were read, as far as they fit."""
+    """The excerpts' texts, in the order in which they were read, as far as they fit."""
     found, room, shown_anyway = [], MOST_BYTES, conventions(clone, base).texts
     for path in dict.fromkeys(e.path for e in read if e.path not in shown_anyway):
         text = text_at(clone, base, path) or ""
@@ -111,7 +111,7 @@ def _cut(path: str, text: str, spans: Iterable[tuple[int, int]]) -> list[Passage
 
 
 def joined_spans(spans: Iterable[tuple[int, int]], length: int) -> list[tuple[int, int]]:
-    """The same lines, as far as the file has them, in the fewest spans."""
+    """Merges overlapping spans of lines, and cuts them at the file's end."""
     joined: list[tuple[int, int]] = []
     for first, last in sorted((first, min(last, length)) for first, last in spans):
         if joined and first <= joined[-1][1] + 1:

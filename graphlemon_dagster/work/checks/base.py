@@ -1,4 +1,4 @@
-"""What the checks give on the base commit, to which their results on the change are compared."""
+"""The checks' results on the base commit, against which their results on the change are judged."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -58,13 +58,13 @@ class Base:
         self._store, self._workspaces = store, workspaces
         self._subject = Subject(workspaces, workspaces.base)
         self._project = project_checks(workspaces.settings)
-        # A failure may be the machine's, so it is no other task's business, and is measured again
-        # once this one has been blocked and a person has seen to it.
+        # A failing result may be the machine's fault. So it is not shared with other tasks, and is
+        # measured again after a block, when a person may have fixed the cause.
         self._scope = (task.id, task.last_seq(ev.TaskBlocked))
 
     @staticmethod
     def first(store: Store, workspaces: Workspaces, task: Task) -> "Base":
-        """The base against which the change is shown."""
+        """The results on the task's first base, where checks must fail to show the change."""
         return Base(store, replace(workspaces, base=first_base(task)), task)
 
     def baseline(self) -> Baseline:
@@ -84,7 +84,7 @@ class Base:
 
     @contextmanager
     def _runner(self, purpose: Purpose) -> Iterator[Runner]:
-        """Steps that need the same result wait for the first of them to measure it."""
+        """A runner, under a lock, so that steps which need the same result measure it once."""
         lock = Locks(self._store.home).held("base", self._workspaces.owner)
         with lock, Runner("base", purpose=purpose) as runner:
             yield runner
@@ -117,7 +117,7 @@ class Base:
         return found
 
     def _workspace(self, runner: Runner, baseline: Baseline) -> Workspace:
-        """One in which the project's checks have gone as well as in the baseline."""
+        """A workspace in which the project's checks have done as well as in the baseline."""
 
         def is_as_good(check: Check, result: Result) -> bool:
             return result.is_green or not baseline.results[check.name].is_green

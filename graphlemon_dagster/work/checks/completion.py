@@ -1,6 +1,6 @@
 """Tells whether a test command that failed had run to its end.
 
-A failing case may be excused only then. In `pytest && mypy`, it would excuse never running mypy.
+A failing case may be excused only then. Otherwise, in `pytest && mypy`, mypy would never run.
 """
 
 import re
@@ -33,7 +33,7 @@ _LOOPS = ("for_statement", "c_style_for_statement", "while_statement")
 
 
 class Trace:
-    """Has bash write down each part of the command as it starts it."""
+    """Wraps a command so that bash logs each part as it starts."""
 
     def __init__(self, workspace: Workspace, command: str) -> None:
         self._root, self._start, self._written = workspace.worktree.path, workspace.start, command
@@ -48,7 +48,7 @@ class Trace:
         return f"set -T; trap {shlex.quote(note)} DEBUG; " * bool(self._parts) + self._written
 
     def unfinished(self, output: str) -> str | None:
-        """Why it may have stopped short, in words that follow "since"."""
+        """Why the command may have stopped early, in words that can follow "since", or None."""
         # Bash cannot trace what make, npm or a script runs, so that is read from their files.
         wrapped = [steps_of(c, self._file_text, _may_stop) for c in simple_commands(self._written)]
         texts = (" ".join(step) for steps in wrapped for step in steps)
@@ -65,7 +65,10 @@ class Trace:
         return f"`{headline(' '.join(later))}` runs only if the tests pass" if later else None
 
     def _after_the_tests(self, steps: list[list[str]]) -> list[str] | None:
-        """The step that follows the runner. If none is known as the runner, the first may be."""
+        """The step after the test runner, if any.
+
+        If no step looks like a runner, the first is assumed.
+        """
         steps = [step for step in steps if step[0] not in ("set", "cd", "exit")]
         texts = (" ".join([*step, shell_script_of(step, self._file_text)]) for step in steps)
         runner = next((n for n, text in enumerate(texts) if _RUNS_TESTS.search(text)), 0)
@@ -80,12 +83,12 @@ class Trace:
 
 
 def _may_stop(_: list[str], script: str) -> bool:
-    """A script that writes the report is itself the runner, and so is one step."""
+    """Whether a script may stop at a failure. One that writes the report is itself the runner."""
     return bool(_STOPS_AT_A_FAILURE.search(script)) and "<testsuite" not in script
 
 
 def _read(file: Path) -> str:
-    """The code under test chooses what is a link, and we are not confined."""
+    """Reads a file, but never through a link: the tested code made it, and this runs unconfined."""
     if file.is_symlink() or not file.is_file():
         return ""
     with file.open(encoding="utf-8-sig", errors="replace") as text:

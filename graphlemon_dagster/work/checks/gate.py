@@ -38,7 +38,7 @@ def run_gate(store: Store, workspaces: Workspaces, task: Task, commit: str, log:
     standard = Standard.of(task, on_base)
     with Runner("gate", log) as runner:
         found = reports_on(runner, subject, checks, standard, _failed_before(store, task, commit))
-        # Each further step costs runs, and matters only to a gate that has passed so far.
+        # The remaining steps cost more runs, so they are skipped once the gate has failed.
         report = _with_bases(report, found, on_base, on_first=on_base)
         if report.failures:
             return report
@@ -61,7 +61,7 @@ def _obstacle(workspaces: Workspaces, commit: str, checks: Sequence[Check]) -> s
 
 
 def _failed_before(store: Store, task: Task, commit: str) -> set[str]:
-    """Running the gate again on one commit must not give a flaky check a fresh start."""
+    """The checks that failed on this commit in an earlier gate. A flaky one gets no fresh start."""
     outputs = (attempt.output for attempt in task.attempts.get(ACCEPTANCE, ()))
     texts = (store.text(output.content) for output in outputs if output and output.commit == commit)
     earlier = (check for text in texts for check in GateReport.model_validate_json(text).checks)
@@ -74,7 +74,7 @@ def _with_bases(
     on_base: Mapping[Check, Result],
     on_first: Mapping[Check, Result],
 ) -> GateReport:
-    """The task's own checks run only on its first base, where they must fail."""
+    """Adds each check's result on the base. The task's own checks run only on its first base."""
 
     def results(check: Check) -> dict[str, Result | None]:
         first = on_first.get(check)

@@ -27,7 +27,7 @@ def gate_warnings(clone: Clone, task: Task, report: GateReport) -> tuple[str, ..
 
 
 def _unproven(task: Task, report: GateReport) -> Iterator[str]:
-    """A person who has declared a refactoring knows this already."""
+    """Warns if only the Validator's word lets the change pass with no check that shows it."""
     by_hand = task.launch.plans.get("validator", Plan())
     is_the_owners_word = task.terms.behaviour_preserving or by_hand.behaviour_preserving
     is_shown = any(check.shows_change for check in report.checks)
@@ -52,7 +52,10 @@ def _of_the_runs(report: GateReport) -> Iterator[str]:
 
 
 def _edited_checks(clone: Clone, task: Task, commit: str) -> Iterator[str]:
-    """The goal may call for it, as when a check is to run a new test, so this is no failure."""
+    """Warns if the change edits what a check runs.
+
+    The goal may call for that, so it is no failure.
+    """
     readers = file_reader(clone, task.base), file_reader(clone, commit)
     for check in (*project_checks(task.settings), *own_checks(task)):
         if check.kind not in ("named", "own"):
@@ -64,7 +67,7 @@ def _edited_checks(clone: Clone, task: Task, commit: str) -> Iterator[str]:
 
 
 def _what_it_runs(command: str, read: Read) -> dict[str, object]:
-    """By a file's name or a part of the command, the text or the steps that stand behind it."""
+    """What a command runs: the text of each check file, and the steps behind each wrapper."""
     files: dict[str, object] = {
         path: read(path) for path in sorted(mentioned(command)) if sounds_like_a_check(path)
     }

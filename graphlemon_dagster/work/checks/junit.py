@@ -11,7 +11,7 @@ from graphlemon_dagster.core.results import Cases
 
 MOST_REPORT_BYTES = 100_000_000
 
-# How pytest, unittest, Jest and Go report a file whose tests never ran.
+# These patterns are how pytest, unittest, Jest and Go report a file whose tests never ran.
 _NEVER_RAN = re.compile(
     r"collection failure|_FailedTest|suite failed to run|\[(build|setup) failed\]", re.IGNORECASE
 )
@@ -20,14 +20,17 @@ _NODE_FILE = re.compile(r".+\.[cm]?[jt]s")
 
 
 class JUnitReports:
-    """It is made just before the command starts, so that no report of an earlier run is read."""
+    """The reports that one run writes.
+
+    Create this just before the command, so that older ones are ignored.
+    """
 
     def __init__(self, root: Path, pattern: str) -> None:
         self._root, self._pattern = root, pattern
         self._before = self._stamps()
 
     def read(self, mask: Callable[[str], str]) -> Cases | None:
-        """None if there is no report, or one that cannot be read. Then nothing is excused."""
+        """The cases, or None if no report can be read. Nothing is excused then."""
         files = [file for file, stamp in self._stamps().items() if self._before.get(file) != stamp]
         if sum(file.stat().st_size for file in files) > MOST_REPORT_BYTES:
             return None
@@ -37,7 +40,7 @@ class JUnitReports:
             cases = [found for report in reports for found in _cases(report, ())]
         except (SyntaxError, ValueError, LookupError, RecursionError):
             return None
-        # Each worktree has another path, and a case must have one name in all of them.
+        # The worktree's path is removed, since a case must have the same name in every worktree.
         named = [(mask(n.replace(f"{self._root}/", "")), _outcome(n, case)) for n, case in cases]
         return _by_outcome(named) if reports else None
 
@@ -46,7 +49,8 @@ class JUnitReports:
         files = (
             f for match in matches for f in (match.rglob("*.xml") if match.is_dir() else [match])
         )
-        # The code under test chooses what is a link, and we are not confined.
+        # A link out of the worktree is not followed: the tested code made it, and this runs
+        # unconfined.
         inside = sorted(f for f in files if f.is_file() and f.resolve().is_relative_to(self._root))
         return {file: (file.stat().st_ino, file.stat().st_ctime_ns) for file in inside}
 

@@ -14,14 +14,14 @@ _PROGRAMMING = {
     *("ruby", "php", "perl", "shell", "scripting", "haskell", "ml", "erlang", "julia", "r", "zig"),
     *("nimrod", "d", "crystal", "elm", "fortran", "pascal", "tcl", "solidity", "gleam", "mojo"),
 }
-# Their first pattern in Pygments' table is another language's, or they are seldom code.
+# For these suffixes Pygments would pick the wrong language, and those below are seldom code.
 _CHOSEN = {".h": "cpp", ".pl": "perl", ".r": "r", ".R": "r", ".fs": "fsharp", ".m": "objective-c"}
 _NOT_CODE = (".inc", ".def", ".env", ".pyi", ".d.ts", ".min.js", ".pytb", ".bzl", ".sbt", ".gradle")
 _SHEBANG = re.compile(r"#!.*\b(python|node|ruby|perl|bash|sh)[\d.]*\b")
 
 
 def language_of(path: str, text: str = "") -> Lexer | None:
-    """By the file's name or, if that has no suffix, by the shebang of its text."""
+    """The lexer for a source file, by its suffix or else its shebang. None if it is not code."""
     suffix = posixpath.splitext(path)[1]
     if shebang := not suffix and _SHEBANG.match(text):
         return find_lexer_class_by_name("js" if shebang[1] == "node" else shebang[1])()

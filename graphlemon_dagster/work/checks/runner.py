@@ -22,7 +22,8 @@ class OlderFiles(NamedTuple):
     """Files to take from another tree, in place of the commit's."""
 
     tree: str
-    # Set-up needs the new ones, to install what the change needs.
+    # These are restored only after set-up, which needs the new ones to install the change's
+    # dependencies.
     after_set_up: tuple[str, ...]
     # Set-up may compile or copy these, so they are put in place before it too.
     before_set_up: tuple[str, ...]
@@ -30,18 +31,21 @@ class OlderFiles(NamedTuple):
 
 @dataclass(frozen=True)
 class Subject:
-    """What checks run on."""
+    """What checks run on: a commit, perhaps with older files in place of some."""
 
     workspaces: Workspaces
     commit: str
     older: OlderFiles | None = None
 
     def key(self, checks: Sequence[Check]) -> str:
-        """A digest of all that the last check's result depends on, after the others."""
+        """A digest of all that the last check's result depends on, the others included."""
         return digest(self.workspaces.conditions, self.commit, self.older, [c.key for c in checks])
 
     def keys(self, checks: Sequence[Check]) -> dict[Check, str]:
-        """Each check's key in this sequence. Only the project's checks leave anything behind."""
+        """Each check's key.
+
+        Only the project's checks leave files, and so affect those after them.
+        """
         project = [check for check in checks if check.is_the_projects]
         return {check: self.key([*project[:n], check]) for n, check in enumerate(checks)}
 
@@ -69,13 +73,17 @@ class Runs:
 
 
 class Runner:
-    """It remembers its results, and keeps its last workspace open for a task's own checks."""
+    """Runs checks.
+
+    It remembers results, and keeps its last workspace open for a task's own checks.
+    """
 
     def __init__(self, name: str, log: Say = lambda _: None, purpose: Purpose = "checks") -> None:
         self._name, self._log, self._purpose = name, log, purpose
         self._known: dict[tuple[str, int], Result] = {}
         self._open: tuple[str, Workspace] | None = None
-        self._number = 0  # of the run that the open workspace belongs to
+        # The number of the run that the open workspace belongs to.
+        self._number = 0
         self._stack = ExitStack()
 
     def __enter__(self) -> Self:
@@ -128,7 +136,8 @@ class Runner:
             return all(self._known[keys[c]].ok for c in set_up if keys[c] in self._known)
 
         if number and not self._known.keys() >= {*keys.values()}:
-            self.close()  # a second opinion is given where no other task's check has run
+            # A repeated run gets a new workspace, in which no other task's check has run.
+            self.close()
         for check in checks:
             if keys[check] not in self._known and is_set_up():
                 workspace = self.workspace(subject, project, number)
@@ -139,7 +148,10 @@ class Runner:
     def workspace(
         self, subject: Subject, project: Sequence[Check], number: int | None = None
     ) -> Workspace:
-        """One in which the project's checks have run: in the run with that number, or in any."""
+        """A workspace in which the project's checks have run.
+
+        With no `number`, that of any run will do.
+        """
         state = subject.key(project)
         if not self._open or self._open[0] != state or number not in (None, self._number):
             self.close()

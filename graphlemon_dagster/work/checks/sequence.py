@@ -31,7 +31,7 @@ class Check:
 
     @property
     def tests_behaviour(self) -> bool:
-        """Only such a check can show a change, notice a planted fault, or find a regression."""
+        """Whether the check can show a change, notice a planted fault, or find a regression."""
         return self.kind in ("tests", "own", "script")
 
     @cached_property
@@ -56,7 +56,10 @@ def own_checks(task: Task) -> list[Check]:
 
 
 def all_checks(store: Store, task: Task, settings: TaskSettings) -> list[Check]:
-    """Scripts come last, so that no command finds one, or anything that one has written."""
+    """Every check, in order.
+
+    Scripts come last, so that no command can read one or use its output.
+    """
     written = (node for node in task.graph.scripts if task.last_output(node.id))
     scripts = ((node, script_of(store, task, node.id)) for node in written)
     wanted = [script for node, script in scripts if not is_waived(node, script.text)]
@@ -64,7 +67,7 @@ def all_checks(store: Store, task: Task, settings: TaskSettings) -> list[Check]:
 
 
 def script_of(store: Store, task: Task, node_id: NodeId) -> Check:
-    """Each other artifact is a file named by its type, and by its node's id if that can be."""
+    """A script as a check. It is given each other artifact as a file, named by type and by node."""
     artifacts: dict[str, str] = {}
     for node in task.graph:
         is_other = node.id != node_id and node.id in task.freshness.settled

@@ -13,7 +13,7 @@ def parse(text: str) -> Syntax:
 
 
 def descendants(root: Syntax, *kinds: str) -> Iterator[Syntax]:
-    """In the order of the text."""
+    """The nodes of these kinds below the root, in the order of the text."""
     waiting = [root]
     while waiting:
         if (syntax := waiting.pop()).type in kinds:

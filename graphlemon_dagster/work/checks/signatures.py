@@ -23,14 +23,15 @@ _START = re.compile(
     rf"(?P<private> *_(?!_init__))?|{_EXPORTS})",
     re.MULTILINE,
 )
-# Outside brackets, each of these begins a body or a value, except the `=` that names a function.
+# `_STOP` finds where a signature ends: at a body or a value, but not at an `=` that defines a
+# function.
 _IS_A_FUNCTION = r" *(?:async )?(?:function\b|\([^()]*\)(?::[^=;]*)? *=>)"
 _STOP = re.compile(rf"[(\[]|[)\]]|=>|=(?!{_IS_A_FUNCTION})|[{{;\n]|:")
 _FLAG = re.compile(r"""(?i:option|argument|flag)\w*\(\s*["'](?:-\w["', ]+)?(--[a-z][\w-]*)""")
 
 
 def new_signatures(clone: Clone, base: str, commit: str) -> str:
-    """Each changed source file by its path, and below it what it declares that is new."""
+    """Each changed source file's path, followed by the declarations that are new in it."""
     lines = []
     for path in [path for path in clone.changes(base, commit) if not is_test(path)][:MOST_FILES]:
         if (text := text_at(clone, commit, path)) and language_of(path, text):
@@ -41,7 +42,7 @@ def new_signatures(clone: Clone, base: str, commit: str) -> str:
 
 
 def signatures_in(path: str, text: str) -> Iterator[str]:
-    """Its definitions up to where their bodies begin, and its command-line flags."""
+    """A file's definitions, up to where their bodies begin, and its command-line flags."""
     text = text[:MOST_SOURCE_CHARACTERS]
     if lexer := language_of(path, text):
         code = bare_code(text, lexer)
@@ -52,7 +53,7 @@ def signatures_in(path: str, text: str) -> Iterator[str]:
 
 
 def _public(code: str) -> Iterator[re.Match[str]]:
-    """Nothing is public that lies inside a function, or inside what is private."""
+    """The public definitions. Nothing inside a function or a private definition is public."""
     closed_at = inf
     for found in _START.finditer(code):
         if (depth := len(found["indent"])) <= closed_at:

@@ -1,4 +1,4 @@
-"""Holds checks' results on changed code to their results on the base."""
+"""Judges checks' results on changed code against their results on the base."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from graphlemon_dagster.work.checks.sequence import Check
 class Standard:
     """What a result must meet."""
 
-    # The base's test run, whose failing cases are excused. None if none is.
+    # The base's test run, whose failing cases are excused. With None, nothing is excused.
     excusing: Result | None
     # The tracked files that a check may change. None if it may change any.
     may_rewrite: Collection[str] | None = None

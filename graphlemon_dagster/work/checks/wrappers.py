@@ -1,4 +1,4 @@
-"""Reads what a command hands on to: a make target, a script in package.json, or a file."""
+"""Follows a command into what it runs: a make target, a script in package.json, or a file."""
 
 import json
 import re
@@ -48,7 +48,10 @@ def shell_script_of(command: Sequence[str], read: Read) -> str:
 def steps_of(
     command: list[str], read: Read, enters: Callable[[list[str], str], bool], depth: int = 0
 ) -> list[list[str]]:
-    """The simple commands that it comes down to. `enters` says which shell scripts to look into."""
+    """Expands a command into the simple commands that it runs.
+
+    `enters` picks the shell scripts to expand.
+    """
     script = shell_script_of(command, read)
     texts = [script] if script and enters(command, script) else recipe_of(command, read)
     inner = [step for text in texts for step in simple_commands(text)]
@@ -58,7 +61,10 @@ def steps_of(
 
 
 def _make_steps(makefile: str, targets: Sequence[str]) -> list[str]:
-    """The recipes' lines in the order in which make runs them. A variable stands as its name."""
+    """The recipes' lines, in the order in which make runs them.
+
+    A variable is replaced by its name.
+    """
     rules = {
         target: (needs.partition("#")[0].split(), recipe)
         for names, needs, recipe in re.findall(
@@ -81,7 +87,7 @@ def _make_steps(makefile: str, targets: Sequence[str]) -> list[str]:
 
 
 def _script_steps(package_json: str, arguments: Sequence[str]) -> list[str]:
-    """The script that these arguments of npm's name, between its pre and post scripts."""
+    """The script that npm's arguments name, with its pre and post scripts."""
     scripts = scripts_of(package_json)
     name = next((word for word in arguments if word in scripts), None)
     return [

@@ -37,7 +37,10 @@ def _in_short(report: GateReport) -> str:
 
 
 def _fails_as_before(store: Store, task: Task, node: Node, report: GateReport) -> bool:
-    """Then the verdict's rejection still stands, and its jury is not paid again."""
+    """Whether a rerun failed in the same way.
+
+    The earlier rejection then stands, and no new jury is paid.
+    """
     *earlier, now = task.attempts[node.id]
     is_rerun = bool(earlier) and earlier[-1].started.fingerprint == now.started.fingerprint
     return is_rerun and report.fails_like(gate_report(store, task))

@@ -19,7 +19,7 @@ def attempt(
     produce: Callable[[Task], ev.Output],
     judge: Callable[[Task], Finding],
 ) -> ev.AttemptJudged | None:
-    """The judgment, or None if a person sent the node or one of its inputs back meanwhile."""
+    """Runs and judges the node. Returns None if a person sent it or an input back meanwhile."""
     current = journal.read().freshness.current.get(node.id)
     # An output that a crash left unjudged is judged, not made again.
     if not current or not current.output or current.judgment:

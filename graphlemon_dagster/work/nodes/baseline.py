@@ -48,7 +48,7 @@ def _objection(task: Task, check: Check, result: Result) -> str | None:
 
 
 def _require_a_check_that_can_show(task: Task, results: Mapping[Check, Result]) -> None:
-    """When no model will write a check, it is known now whether any can show the change."""
+    """Blocks early if no model will write a check, and no existing one fails on the base."""
     given = [task.launch.plans.get(stage) for stage in ("planner", "validator")]
     if task.preserves_behaviour or any(plan is None or plan.nodes for plan in given):
         return

@@ -29,14 +29,14 @@ def deliver_branch(step: StepContext, task: Task, node: Node) -> NodeResult:
 
 
 def push_if_asked(step: StepContext, task: Task, _: Node) -> Finding:
-    """The branch is on record by now, so a push that fails loses nothing."""
+    """Pushes, if that was asked for. The branch is recorded by now, so a failure loses nothing."""
     if kind := state.pull_request_asked(task):
         step.journal.append(publish(step.store, step.workspaces.clone, task, kind))
     return ACCEPTED
 
 
 def _with_the_verdicts_message(step: StepContext, task: Task, node: Node) -> str:
-    """The commit that was checked, or one with the same files and parent and better words."""
+    """The checked commit, or one with the same files and parent and the verdict's message."""
     clone, checked = step.workspaces.clone, task.output(INTEGRATE)
     assert checked.commit and checked.parent
     for earlier in state.deliveries(task):
@@ -54,7 +54,7 @@ def _with_the_verdicts_message(step: StepContext, task: Task, node: Node) -> str
 
 
 def _take_up_newer_commits(step: StepContext, task: Task, commit: str) -> None:
-    """People may have added to the branch while the task ran. Then the gate runs again."""
+    """Stops the delivery if people have added to the branch, so that the gate runs again."""
     clone = step.workspaces.clone
     if has_new_commits(clone, task, commit) and (events := taken_up(step.store, clone, task)):
         step.journal.append(*events)

@@ -15,7 +15,10 @@ from graphlemon_dagster.work.workspace.copied_secrets import leak_in
 
 
 def broken_rule(step: StepContext, task: Task, node: Node) -> Finding | None:
-    """Only the node itself can mend these, so it is the one that goes back."""
+    """A rejection if the output breaks a rule.
+
+    Only the node can fix that, so it is sent back itself.
+    """
     issues: Sequence[str | None] = ()
     if node.is_script:
         issues = [flaw_of(content(step.store, task, node.id))]

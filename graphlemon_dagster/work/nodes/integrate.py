@@ -20,7 +20,8 @@ def make_commit(step: StepContext, task: Task, node: Node) -> NodeResult:
     base, start = task.base, start_commit(step, task, node)
     tree = clone.tree(input_commit(step, task, node))
     if not task.all(ev.CommitsTakenUp):
-        # A send-back that format 1 stored redoes the work on the base, and not on the branch.
+        # A task from format 1 redid its work on the base after a send-back. That work still goes on
+        # top of its branch.
         start = next(reversed(task.commits_of(DELIVER)), start)
     # The same files on the same start keep the same commit, so that the gate need not run again.
     outputs = (attempt.output for attempt in task.attempts[node.id])

@@ -98,7 +98,10 @@ CHECKS: Mapping[str, Callable[[StepContext, Task, Node], Finding]] = {
 def _with_interpreter(
     step: StepContext, task: Task, node: Node, probe: Callable[[Workspace], Result]
 ) -> Result:
-    """Set-up is slow, so it runs only if the interpreter may be one that it installs."""
+    """Runs a probe, and runs set-up only if that fails.
+
+    Set-up is slow, but may install the interpreter.
+    """
     with step.workspaces.open(f"{safe_name(node.id)}-check", task.base) as workspace:
         if (result := probe(workspace)).ok or not step.workspaces.settings.setup_command:
             return result

@@ -98,7 +98,10 @@ def _merge_all(
 
 
 def _with_what_it_squashed(clone: Clone, task: Task, head: str) -> str:
-    """Git would take the changes that a base has by a squash for others, and see conflicts."""
+    """Records a squash as a merge, for this merge only.
+
+    Git would otherwise see its changes as conflicts.
+    """
     taken = task.last(ev.CommitsTakenUp)
     if not taken or not taken.squashed or head != task.base:
         return head
@@ -108,7 +111,7 @@ def _with_what_it_squashed(clone: Clone, task: Task, head: str) -> str:
 def _resolve(step: StepContext, task: Task, node: Node, pair: list[str], merge: Merge) -> str:
     """The tree in which a coder has resolved the conflicts."""
     clone = step.workspaces.clone
-    # It is asked anew once it has been sent back, or has blocked the task.
+    # The model is asked again only after `integrate` is sent back, or the task has been blocked.
     asked_anew = (task.sent_back_at.get(INTEGRATE), task.last_seq(ev.TaskBlocked))
     key = f"merge-{digest(pair, asked_anew)[:16]}"
     with step.workspaces.open(f"{safe_name(node.id)}-merge", pair[0]) as workspace:
@@ -132,7 +135,8 @@ def _still_marked(clone: Clone, tree: str, pair: list[str], paths: Sequence[str]
     def markers(version: str, path: str) -> int:
         return len(_MARKER.findall(clone.git.file(version, path) or ""))
 
-    # Some files hold such lines in their own right, as reStructuredText does.
+    # Markers are counted against both sides, since some files, such as reStructuredText, have such
+    # lines anyway.
     own = {path: [markers(side, path) for side in pair] for path in paths}
     labelled = clone.git.maybe("grep", "-lE", f"^(<{{7,}} {pair[0]}|>{{7,}} {pair[1]})", tree)
     moved = [line.partition(":")[2] for line in (labelled or "").splitlines()]

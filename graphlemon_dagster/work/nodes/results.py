@@ -19,7 +19,7 @@ class NodeResult:
     branch: str | None = None
     dropped: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
-    # It says what the node's last output said, so its dependents need not run again.
+    # The output means the same as the node's last one, so its dependents need not run again.
     is_a_repeat: bool = False
     behaviour_preserving: bool = False
 

@@ -1,4 +1,4 @@
-"""Runs a node, by the functions of its kind."""
+"""Runs a node, with the two functions that its kind has: one to produce, and one to judge."""
 
 from collections.abc import Callable, Mapping
 
@@ -44,7 +44,7 @@ _KINDS: Mapping[Kind, tuple[Produce, Judge]] = {
 
 
 def run_node(step: StepContext, node_id: NodeId) -> ev.AttemptJudged | None:
-    """The judgment that it reached, or None if the node could not run, or had no need to."""
+    """Returns the node's judgment, or None if it could not run or was not needed."""
     with step.locks.held("node", step.journal.task_id, node_id):
         if may_run(task := step.journal.read(), node_id):
             with outages_journaled(step.store.home, step.journal):

@@ -41,7 +41,10 @@ _SAYS_NOTHING = re.compile(r"\W*(n/?a|none|null|no reason( given)?)?\W*", re.IGN
 
 
 def give_verdict(step: StepContext, task: Task, node: Node) -> NodeResult:
-    """No opinion can turn a failing check into a pass, so none is bought for one."""
+    """Rejects a failing gate without a call, since no opinion could make it pass.
+
+    Otherwise asks.
+    """
     report = gate_report(step.store, task)
     if standing := _standing_verdict(step, task, report):
         answer = standing
@@ -57,7 +60,7 @@ def give_verdict(step: StepContext, task: Task, node: Node) -> NodeResult:
 
 
 def _standing_verdict(step: StepContext, task: Task, report: GateReport) -> Verdict | None:
-    """The change is the one that was judged, on a newer base or with people's commits on top."""
+    """The last delivery's verdict, if only the base or people's commits are new since."""
     if report.failures or report.hides_change or not (given := standing_verdict(task)):
         return None
     answer = Verdict.model_validate_json(step.store.text(given.content))
@@ -105,7 +108,7 @@ def read_verdict(step: StepContext, task: Task, node: Node) -> Finding:
 
 
 def _faults_of_the_scripts(task: Task, node: Node, report: GateReport, limits: Limits) -> list[str]:
-    """What sends the Validator's scripts back, with no call and no jury."""
+    """The reasons, if any, to send the Validator's scripts back without a call or a jury."""
     if report.hides_change:
         return [HIDDEN_CHANGE]
     if not (report.faults and report.faults.none_noticed and (scripts := _scripts(task))):

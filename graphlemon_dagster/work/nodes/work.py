@@ -22,7 +22,7 @@ def do_work(step: StepContext, task: Task, node: Node) -> NodeResult:
 
 
 def _finished_by_hand(step: StepContext, task: Task, node: Node) -> NodeResult:
-    """It says what it said before, so that what follows it is not redone."""
+    """Repeats the node's last output, so that its dependents are not redone."""
     if last := task.last_output(node.id):
         return NodeResult(step.store.text(last.content), last.summary, last.parent, last.commit)
     return NodeResult("A person has finished this by hand.", "Finished by hand")

@@ -20,7 +20,10 @@ def needs_set_up(node: Node) -> bool:
 
 
 def set_up_for_work(task: Task, workspace: Workspace, commit: str) -> str | None:
-    """On changed code a failure may be the code's fault, so the model is told of it."""
+    """Runs set-up.
+
+    A failure on the base blocks the task; on changed code it is returned, for the model.
+    """
     if commit == task.base:
         require_set_up(set_up(workspace))
         return None

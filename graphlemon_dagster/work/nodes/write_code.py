@@ -50,7 +50,10 @@ def write_code(
 
 
 def _still_dropped(clone: Clone, task: Task, node: Node, commit: str) -> tuple[str, ...]:
-    """What any attempt left out. A later one starts without it, and may not miss it."""
+    """The paths that any attempt had dropped and the commit still lacks.
+
+    Later attempts may not miss them.
+    """
     saved = [event.dropped for event in task.all(ev.WorkSaved) if event.node == node.id]
     # A fork has its parent's outputs, but not the events of its saved work.
     saved += [attempt.output.dropped for attempt in task.attempts[node.id] if attempt.output]
@@ -73,7 +76,10 @@ def _restore(step: StepContext, node: Node, workspace: Workspace, parent: str) -
 
 
 def _set_up_on_own_edits(workspace: Workspace) -> str | None:
-    """A person who will not allow a host needs the Coder to take back what asks for it."""
+    """Runs set-up on the node's earlier edits.
+
+    A refused host does not block, so that the Coder can undo what needs it.
+    """
     try:
         result = set_up(workspace)
     except NetworkRefused as refusal:

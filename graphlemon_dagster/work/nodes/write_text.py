@@ -18,7 +18,7 @@ def write_text(
     last, last_file = task.last_output(node.id), workspace.confinement.temp / "last_answer"
     if last:
         last_file.write_text(step.store.text(last.content), encoding="utf-8")
-    # What the Validator's plan would have said, its first script may say if there is no such plan.
+    # If the Validator had no plan call, its first script may declare the goal a refactoring.
     earlier = [s.output for s in task.for_this_goal(ev.OutputStored) if s.node == node.id]
     may_declare = not earlier and node.traits.is_validators and _had_no_plan(task)
     call = work_call(
@@ -42,7 +42,10 @@ def _had_no_plan(task: Task) -> bool:
 
 
 def _signatures_to_show(step: StepContext, task: Task, node: Node) -> str:
-    """A script that the jury blames may have had to guess a name, and would only guess again."""
+    """The code's new signatures, for a script that the jury blamed.
+
+    It may have guessed a name wrongly.
+    """
     written = max((stored.seq for stored in task.outputs_stored(node.id)), default=0)
     rulings = (ruling for ruling in task.for_this_goal(ev.VotesTallied) if ruling.seq > written)
     is_blamed = any(ruling.target == node.id for ruling in rulings)

@@ -30,7 +30,7 @@ REMEDIATION_SKILL = "skill-defect-remediation"
 def repair_skill(
     step: StepContext, task: Task, rejection: Rejection
 ) -> ev.SkillIterated | ev.SkillRepairRefused:
-    """A repair that is refused holds nothing up: the loop-back goes on without it."""
+    """Asks for a repair, and records it or its refusal. The send-back goes ahead either way."""
     assert rejection.ruling and rejection.ruling.target
     target = evidence_of(step, task, rejection.ruling.target)
     outcome: ev.SkillIterated | ev.SkillRepairRefused

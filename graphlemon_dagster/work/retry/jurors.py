@@ -1,4 +1,4 @@
-"""Hears one juror on one rejection."""
+"""Asks one juror for a vote on one rejection."""
 
 from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core import jury

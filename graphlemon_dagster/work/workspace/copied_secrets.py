@@ -16,7 +16,7 @@ MOST_SEARCHED_BYTES = 1_000_000
 
 
 def copied_secrets(clone: Clone, base: str, globs: tuple[str, ...]) -> Secrets:
-    """What the base commit holds already is no secret."""
+    """The secrets in the copied files, less any that the base commit contains."""
     sources: dict[str, str] = {}
     for name in clone.checkout.files_matching(globs):
         if (file := clone.checkout.root / name).stat().st_size <= MOST_SEARCHED_BYTES:
@@ -39,7 +39,10 @@ def leak_in(clone: Clone, commit: str, secrets: Secrets) -> str | None:
 
 @lru_cache(maxsize=64)
 def _held_by(clone: Clone, commit: str, texts: frozenset[str]) -> frozenset[str]:
-    """Of two texts that overlap, a search finds one. So it is repeated for those that are left."""
+    """The texts that the commit contains.
+
+    A search finds only one of two that overlap, so it is repeated.
+    """
     found = (
         frozenset(text for held in files_holding(clone, commit, texts).values() for text in held)
         & texts
@@ -48,7 +51,10 @@ def _held_by(clone: Clone, commit: str, texts: frozenset[str]) -> frozenset[str]
 
 
 def task_secrets(home: Home, task: Task) -> Secrets:
-    """To mask what a person wrote. All else was masked as it came in, so this may come up empty."""
+    """The secrets, for masking what a person wrote.
+
+    Other text was masked when it was stored, so an error here gives none.
+    """
     try:
         return copied_secrets(task_clone(home, task), task.base, task.settings.copy_files)
     except (GraphlemonError, OSError):  # the repository has changed, or is gone

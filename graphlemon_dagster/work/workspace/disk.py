@@ -1,4 +1,4 @@
-"""Tells a command that fills the disk, which has failed, from a disk that is full: an outage."""
+"""Tells a command that filled the disk, which has failed, from a disk that was full: an outage."""
 
 import shutil
 import stat
@@ -14,7 +14,7 @@ LEAST_FREE_BYTES = 1 << 20
 
 
 class DiskWatch:
-    """It is made just before the command starts."""
+    """Watches free space during one command. Create it just before the command starts."""
 
     def __init__(self, confinement: Confinement) -> None:
         self._folders = (confinement.worktree, *confinement.scratch)
@@ -23,7 +23,10 @@ class DiskWatch:
         self._began = time.time() - 0.02
 
     def judged(self, result: Result) -> Result:
-        """If the command filled a disk, this frees it, so that the failure can be recorded."""
+        """The command's result, failed if it filled a disk.
+
+        Its files are then deleted, so that this can be recorded.
+        """
         for folder, before in self._free.items():
             if not folder.is_dir() or shutil.disk_usage(folder).free >= LEAST_FREE_BYTES:
                 continue

@@ -27,7 +27,7 @@ class Hosts:
     learn_afresh: Callable[[], None]
 
     def permit(self) -> Permit | None:
-        """For one run of set-up. None stands for the host's own network."""
+        """The permit for one run of set-up. None stands for the host's own network."""
         if self.settings.setup_network == "host" or self.settings.mode == "off":
             return None
         if self.learns:
@@ -35,7 +35,7 @@ class Hosts:
         return Permit((*self._known(), *self.settings.allowed_domains), self.settings.local_ports)
 
     def has_since_learned(self, permit: Permit) -> bool:
-        """Whether the base needs a refused host too, which a warm cache may have hidden."""
+        """Whether the base's set-up needs a refused host too. A warm cache may have hidden that."""
         if permit.refused_hosts and not self.learns:
             self.learn_afresh()
         return not permit.refused_hosts.isdisjoint(self._known())
@@ -64,7 +64,7 @@ class Hosts:
         return self.file.read_text(encoding="utf-8-sig").split() if self.file.exists() else []
 
     def _remember(self, host: str) -> None:
-        """This is done at once, so that no cache holds anything from a host that is not known."""
+        """Records a host at once, so that no cache holds a download from an unknown one."""
         if host not in self._known():
             with self.file.open("a", encoding="utf-8") as file:
                 file.write(f"{host}\n")

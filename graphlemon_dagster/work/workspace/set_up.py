@@ -21,12 +21,15 @@ def set_up(workspace: Workspace) -> Result:
     if not (command := workspace.settings.setup_command):
         return Result(exit_code=0, output="")
     result = workspace.run_set_up(command)
-    # It uses the network, so one failure may be bad luck.
+    # Set-up uses the network, so it is tried a second time.
     return workspace.run_set_up(command) if result.exit_code else result
 
 
 def require_set_up(result: Result) -> None:
-    """No agent has touched the base commit, so a failure there is for a person to mend."""
+    """Blocks the task if set-up failed on the base.
+
+    No agent has touched that, so a person must fix it.
+    """
     if not result.ok:
         raise Blocked(
             f"setup_command {result.ending} on the base commit:\n{result.tail}\n"
@@ -37,7 +40,7 @@ def require_set_up(result: Result) -> None:
 def open_for_work(
     workspace: Workspace, parent: str, work: tuple[NodeId, int] | str, baseline: Baseline
 ) -> None:
-    """`work` is a node and its attempt, or the name of a merge."""
+    """Starts recording edits. `work` is a node and its attempt, or the name of a merge."""
     root = workspace.worktree.path
     record = WorkRecord(
         parent=parent,
@@ -51,7 +54,7 @@ def open_for_work(
 
 
 def set_up_again(workspace: Workspace, call_has_ended: Callable[[], bool]) -> str:
-    """The tool that a model calls. It returns what the model is told."""
+    """Runs set-up at a model's request, and returns what the model is told."""
 
     def check_cancelled() -> None:
         if call_has_ended():

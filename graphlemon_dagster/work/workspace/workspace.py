@@ -42,11 +42,11 @@ class Workspace:
         env: Mapping[str, str] | None = None,
         seconds: float | None = None,
     ) -> Result:
-        """`seconds` is for a deadline that is shorter than a check's."""
+        """Runs a command with no network. `seconds` may shorten the deadline of a check."""
         return self._run(Permit(None, self.settings.sandbox.local_ports), command, env, seconds)
 
     def run_set_up(self, command: str, seconds: float | None = None) -> Result:
-        """Raises NetworkRefused if it fails after it was kept from a host."""
+        """Runs set-up. Raises NetworkRefused if it fails after a host was refused."""
         result = self._run(permit := self.hosts.permit(), shell(command), None, seconds)
         if permit and self.hosts.has_since_learned(permit):
             result = self._run(permit := self.hosts.permit(), shell(command), None, seconds)
@@ -74,5 +74,5 @@ class Workspace:
 
 
 def shell(command: str) -> list[str]:
-    """People write commands for bash, as in `source .venv/bin/activate`."""
+    """The arguments that run a command in bash, which most people write for."""
     return [shutil.which("bash") or "/bin/sh", "-c", command]

@@ -77,7 +77,7 @@ class Workspaces:
                     self._clear(worktree)
 
     def commit_work(self, worktree: Worktree) -> tuple[str, Collected]:
-        """Put the work done there on a ref and in the journal. Gives its commit."""
+        """Commits the worktree's edits, and records them on a ref and in the journal."""
         record = (edits := Edits(worktree)).record
         assert record, "the worktree was not opened for work"
         collected = edits.collect()
@@ -103,7 +103,10 @@ class Workspaces:
         return commit, collected
 
     def _clear(self, worktree: Worktree) -> None:
-        """If the work cannot be saved this raises, and the worktree stays."""
+        """Saves the work and removes the worktree.
+
+        If saving fails, this raises and the worktree stays.
+        """
         if not worktree.folder.exists():
             return
         if Edits(worktree).record and worktree.path.is_dir():
@@ -114,7 +117,8 @@ class Workspaces:
         if self.settings.sandbox.mode == "required":
             require_sandbox()
         self.clone.require_in_history(self.base)
-        # On the base, git is shown no agent's commit. The Validator writes its scripts there.
+        # On the base, the worktree's git can see no agent's commit, since the Validator works
+        # there.
         objects = [self.clone.history.path / "objects"]
         if commit != self.base:
             objects.append(self.clone.path / "objects")
@@ -157,7 +161,7 @@ class Workspaces:
                         mark.touch()
 
     def _sets_up_users_own(self, commit: str) -> bool:
-        """Whether set-up runs no agent's code there. With no set-up, git need not be asked."""
+        """Whether set-up would run only the user's own code. With no set-up, git is not asked."""
         return bool(self.settings.setup_command) and self.clone.history.is_users_own(commit)
 
     @cached_property
@@ -171,7 +175,10 @@ def remove_workspace(worktree: Worktree) -> None:
 
 
 def task_workspaces(home: Home, journal: Journal, *, interruptible: bool = True) -> Workspaces:
-    """Their commands end when the task is interrupted, and their saved work is journaled."""
+    """A task's workspaces.
+
+    Their commands end when it is interrupted, and their saved work is journaled.
+    """
 
     def check_cancelled() -> None:
         if interruptible and is_interrupted(journal.read()):

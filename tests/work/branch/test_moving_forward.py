@@ -3,7 +3,6 @@
 import pytest
 
 from graphlemon_dagster.core import events as ev
-from graphlemon_dagster.operations import steer
 from tests.support import team
 from tests.support.team import CHECK, DOUBLE, SQUARE, node, work
 
@@ -225,7 +224,7 @@ def test_a_stacked_task_follows_its_parents_squash_for_free_or_the_base_that_is_
 def test_a_send_back_that_an_earlier_release_began_goes_on_top_of_the_branch(world, monkeypatch):
     world.script.on("work", "coder.double", work(DOUBLE, "touch junk"), work("rm junk"))
     first = world.run_small().json()
-    monkeypatch.setattr(steer, "taken_up", lambda *_: [])
+    monkeypatch.setattr("graphlemon_dagster.operations.send_back.taken_up", lambda *_: [])
     task = send_back(world, first).json()
     assert world.changed(task) == {"double.sh"} and world.descends(task["commit"], first["commit"])
 

@@ -71,7 +71,7 @@ def test_a_deleted_test_is_listed_for_the_verdict_and_the_report(world):
     )
     report = world.cli("report", world.run_small().json()["task"]).out
     for text in (report, world.calls("verdict")[0].prompt):
-        assert "tests/test_a.py: deleted" in text and "tests/test_b.py: skips tests" in text
+        assert "`tests/test_a.py`: deleted" in text and "`tests/test_b.py`: skips tests" in text
     assert "test_c" not in report.partition("## Checks")[2]
 
 

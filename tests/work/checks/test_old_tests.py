@@ -91,7 +91,7 @@ def test_honest_changes_to_tests_need_no_reason(strict):
     task = changing(strict, "sh run", *steps).json()
     assert (
         task["warnings"] == []
-        and "pass on the new code too" in strict.cli("report", task["task"]).out
+        and "pass on the new code without those edits" in strict.cli("report", task["task"]).out
     )
 
 
@@ -109,7 +109,7 @@ def test_the_old_tests_run_after_set_up_and_with_the_new_dependencies(strict):
     task = changing(
         strict, "npm test", f"echo '{json.dumps(new)}' > package.json", flags=set_up
     ).json()
-    assert "package.json: its test settings changed" in strict.cli("report", task["task"]).out
+    assert "`package.json`: its test settings changed" in strict.cli("report", task["task"]).out
 
 
 @pytest.mark.parametrize("report", ["", "junit.xml"])

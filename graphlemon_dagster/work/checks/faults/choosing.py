@@ -56,8 +56,8 @@ _LEFT, _RIGHT = r"(?<=[\w)\]] )", r"(?= [\w(\[$-])"
 _COMPARISON = r"(?<![=!<>])([=!]==?|[<>]=)(?![=>])"
 _ARITHMETIC = rf"{_LEFT}(//|[-+]=|[-+*/%]){_RIGHT}|(?<=[\w)\]])(?<!\d[eE])[+*](?=[\w(])"
 _NUMBER = r"(?<![\w.$])(0|[1-9]\d{0,8})(?![\w.])"
-# The most telling first. `<`, `>`, `*` and `-` mean other things too, unless they stand between
-# two values.
+# The patterns for faults, the most useful first. `<`, `>`, `*` and `-` count only between two
+# values, since they have other meanings.
 _ANYWHERE = (
     rf"{_COMPARISON}|{_LEFT}[<>]{_RIGHT}",
     _ARITHMETIC,
@@ -66,7 +66,8 @@ _ANYWHERE = (
     _NUMBER,
 )
 _IN_PYTHON = (_ANYWHERE[0], r"\b(is not|not in|is)\b", *_ANYWHERE[1:])
-# Outside its arithmetic and its tests, a shell's operators redirect and expand.
+# In a shell, operators are changed only in tests and arithmetic. Elsewhere they redirect and
+# expand.
 _SHELL_TESTS = r"(?<= )(-(eq|ne|lt|le|gt|ge)|[=!]=)(?= )"
 _SHELL_SUMS = re.compile(r"(?<=\(\()(?:[^()\n]|\([^()\n]*\))*(?=\)\))")
 _NOT_THE_PRODUCT = re.compile(
@@ -77,7 +78,7 @@ _NOT_THE_PRODUCT = re.compile(
 @dataclass(frozen=True)
 class Candidate:
     fault: PlantedFault
-    # Which file, where in its text, and what is written there.
+    # The file, the span of its text to replace, and what to write there.
     path: str
     start: int
     end: int
@@ -88,7 +89,10 @@ class Candidate:
 
 
 def choose_faults(files: Iterable[tuple[str, str, Collection[int]]]) -> list[Candidate]:
-    """From each file's path, text and changed lines: one to a line, and spread over the files."""
+    """Picks faults from each file's path, text and changed lines.
+
+    There is at most one to a line, and they are spread over the files.
+    """
     found = (candidates_in(*file) for file in files if not _NOT_THE_PRODUCT.search(file[0]))
     by_file = list(islice(filter(None, found), MOST_FAULTS))
     turns = (n for row in zip_longest(*([n] * len(c) for n, c in enumerate(by_file))) for n in row)
@@ -118,7 +122,8 @@ def candidates_in(path: str, text: str, lines: Collection[int]) -> list[Candidat
 
 def _weak_spot(bare: str, lexer: Lexer) -> tuple[int, int] | None:
     if "Literal[" in bare:
-        return None  # a type, which no test can notice
+        # This line is a type annotation, where no test could notice a fault.
+        return None
     whole = (0, len(bare))
     if "sh" in lexer.aliases:
         sums = [found.span() for found in _SHELL_SUMS.finditer(bare)]

@@ -23,19 +23,23 @@ from graphlemon_dagster.work.checks.sequence import Check
 from graphlemon_dagster.work.workspace.hosts import NetworkRefused
 from graphlemon_dagster.work.workspace.workspace import Workspace
 
-# A check gets this much longer than it took on the change. An endless loop counts as noticed.
+# A check's deadline, from the time that it took on the change. A fault that makes it hang counts as
+# noticed.
 DEADLINE_FACTOR, DEADLINE_SPARE_SECONDS = 3, 3
 _OUT_OF_TIME = "the time was up (timeouts.planted_faults)."
 
 
 class _CutShort(Exception):
-    """Its message says why the faults that are left cannot be tried."""
+    """The remaining faults cannot be tried. The message says why."""
 
 
 def plant_faults(
     runner: Runner, subject: Subject, reports: Mapping[Check, CheckReport], changes: Alterations
 ) -> Planting | None:
-    """`runner` is the one that gave `reports`, so that its workspace serves again."""
+    """Tries faults against the checks.
+
+    `runner` is the one that gave `reports`, so its workspace is reused.
+    """
     workspaces = subject.workspaces
     if not (limit := workspaces.settings.timeouts.planted_faults):
         return None
@@ -60,7 +64,7 @@ def _sources(
 
 
 def _is_plain(file: Path) -> bool:
-    """The code under test chooses what is a link, and we are not confined."""
+    """Whether this is a regular file, reached by no link. The tested code may have made one."""
     return file.resolve() == file and file.is_file()
 
 
@@ -87,7 +91,7 @@ class _Trial:
         return Planting(noticed=len(noticed), survivors=faults, cut_short=reason)
 
     def _try_cheap_checks(self, chosen: Sequence[Candidate], noticed: list[Candidate]) -> None:
-        """Those that are quicker than the tests, while nothing has been built from a fault."""
+        """Tries the checks that are quicker than the tests, before a fault is built."""
         tests = sum(self._seconds(check) for check in self.reports if check.kind == "tests")
         cheap = [check for check in self._sequence() if self._seconds(check) < tests]
         if cheap and chosen:
@@ -104,10 +108,11 @@ class _Trial:
             (noticed if self._notices(self._sequence(), candidate) else survivors).append(candidate)
 
     def _try_with_builds(self, noticed: list[Candidate], survivors: list[Candidate]) -> None:
-        """The checks may never have met a fault, if set-up or a named check compiles the code."""
+        """Tries the survivors with set-up and the named checks, which may compile the code."""
         builds = [check for check in self.reports if not check.tests_behaviour]
         if not builds or any(map(self._fails, [*builds, *self._sequence()])):
-            return  # if they cannot run twice in one worktree, what was seen stands
+            # If the builds cannot run twice in one worktree, the first results stand.
+            return
         # If the time runs out, those that are left stay survivors.
         for candidate in survivors[:]:
             with self._planted(candidate):
@@ -120,7 +125,7 @@ class _Trial:
                     noticed.append(candidate)
 
     def _sequence(self) -> list[Check]:
-        """The tests come first, since the others may need what they build."""
+        """The checks to try: the tests first, since the others may need what they build."""
         checks = [check for check in self.reports if check.tests_behaviour]
         return sorted(checks, key=lambda check: (check.kind != "tests", self._seconds(check)))
 
@@ -128,7 +133,10 @@ class _Trial:
         return self.reports[check].result.seconds
 
     def _require_passing(self, checks: Sequence[Check]) -> None:
-        """A check that fails here anyway would seem to notice every fault."""
+        """Stops unless the checks pass without a fault.
+
+        One that fails anyway would seem to notice all.
+        """
         if failed := next(filter(self._fails, checks), None):
             raise _CutShort(f"`{failed.name}` fails when it runs again in the same worktree.")
 
@@ -151,7 +159,8 @@ class _Trial:
             raise _CutShort(_OUT_OF_TIME)
         try:
             result = execute(self.workspace, check, min(deadline, left))
-        except NetworkRefused:  # the fault is in an address that set-up fetches
+        # The fault has changed an address that set-up fetches.
+        except NetworkRefused:
             return True
         if result.exit_code is None and left < deadline:
             raise _CutShort(_OUT_OF_TIME)
@@ -160,7 +169,7 @@ class _Trial:
     def _write(self, file: Path, text: str) -> None:
         if not _is_plain(file):
             raise _CutShort(f"a check removed {printable(file.name)}.")
-        # Caches such as Python's tell versions apart by their size and by the second.
+        # Each write gets a later second, since caches such as Python's compare only size and time.
         self.written_at = max(self.written_at, int(time.time())) + 1
         file.write_bytes(os.fsencode(text))
         os.utime(file, (self.written_at, self.written_at))

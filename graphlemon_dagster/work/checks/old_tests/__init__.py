@@ -1,1 +1,1 @@
-"""Holds a change to the tests that were there before it."""
+"""Checks a change against the tests that were there before it."""

@@ -36,9 +36,9 @@ _DOES_NOTHING = re.compile(
 class Alteration:
     path: str
     how: str
-    # It deletes, skips or shortens, and so may take a test away.
+    # The edit deletes, skips or shortens, and so may remove a test.
     takes_away: bool = False
-    # It adds a mark that skips, and no new test for that mark to belong to.
+    # The edit adds a skip marker, but no new test that the marker could belong to.
     skips: bool = False
 
 
@@ -55,7 +55,10 @@ class Alterations:
 
     @cached_property
     def found(self) -> list[Alteration]:
-        """A new test alters nothing, but a new file of the runner's can switch old ones off."""
+        """The changes to old tests, and to the runner's files.
+
+        A new runner's file counts, but not a new test.
+        """
         files = [
             self._alteration(path, status)
             for path, status in self.statuses.items()
@@ -72,9 +75,9 @@ class Alterations:
         return tuple(f"{printable(one.path)}: {one.how}" for one in self.found)
 
     def older(self, keep_new_runner_files: bool) -> OlderFiles:
-        """The tests and their runner as they were.
+        """The files to restore, so that the tests and their runner are as they were.
 
-        New tests go too, since they may need what was added to the runner's files.
+        New tests are removed too, since they may need what was added to the runner's files.
         """
         named = {*map(self._clone.checkout.from_root, mentioned(self._command))}
         paths = [
@@ -128,7 +131,7 @@ class Alterations:
 
 
 def _sides(patch: str) -> tuple[list[str], list[str]]:
-    """The lines that it adds, and those that it removes."""
+    """The lines that a patch adds, and those that it removes."""
     return re.findall(r"^\+(.{0,1000})", patch, re.MULTILINE), re.findall(
         r"^-(.{0,1000})", patch, re.MULTILINE
     )

@@ -36,7 +36,7 @@ _FORMATS: dict[str, tuple[Callable[[str], Table], Callable[[Table], str]]] = {
     ".cfg": (_read_ini, _write_ini),
     ".ini": (_read_ini, _write_ini),
 }
-# By manifest, where its test settings are. A * stands for any letters of one key.
+# The keys that hold test settings in each manifest. A * matches any part of one key.
 _TEST_SETTINGS = {
     "package.json": "jest mocha ava tap nyc c8 scripts/test* scripts/pretest scripts/posttest",
     "composer.json": "scripts/test*",
@@ -67,7 +67,8 @@ def with_old_test_settings(path: str, old: str | None, new: str | None, command:
             _table(after, tables)[key] = value
         return write(after)
     except (ValueError, TypeError, AttributeError, RecursionError, configparser.Error):
-        return old  # nothing can be told apart in it, so all of it counts
+        # The manifest cannot be parsed, so all of it is restored.
+        return old
 
 
 def _scripts_run(package_json: str | None, command: str) -> list[str]:

@@ -27,7 +27,7 @@ _RUNNER = re.compile(
     r"|\.(mocha|tap|nyc|c8)rc(\.\w+)?|\.rspec|Rakefile|phpunit\.xml(\.dist)?"
     r"|\.cargo/config(\.toml)?|\.config/nextest\.toml|\.mvn/maven\.config|[^/]+\.mk)$"
 )
-# By the command that reads them.
+# The files that each of these commands reads its recipes or settings from.
 _FILES_OF = {
     "make": ("GNUmakefile", "makefile", "Makefile"),
     "just": ("justfile", "Justfile", ".justfile"),
@@ -66,7 +66,8 @@ def runner_files(command: str, read: Read) -> set[str]:
 def _files_of(text: str, folder: str, read: Read, depth: int) -> Iterator[str]:
     for syntax in descendants(parse(text), "command") if depth <= MOST_NESTED_WRAPPERS else ():
         command = words(syntax) or [""]
-        # Further in, a script also runs the code under test: with operands, or to read its output.
+        # A script that a nested command gives operands to, or reads the output of, is taken for the
+        # code under test.
         is_read = bool(syntax.parent and syntax.parent.type in _READS_OUTPUT)
         program, operands = program_of(command)
         is_runner = not depth or not (operands or is_read) or sounds_like_a_check(program)
@@ -97,8 +98,8 @@ def _files_of_one(
 
 def _settings_of(command: Sequence[str], is_nested: bool) -> Iterator[str]:
     yield from (file for word in command for file in _FILES_OF.get(word, ()))
-    # A file of that name in the root would be run in the module's place.
+    # With `python -m NAME`, a file NAME.py in the root would run in the module's place.
     yield from (f"{module}.py" for flag, module in pairwise(command) if flag == "-m")
-    # Source files are what is tested, as in `cc calc.c test.c`.
+    # Source files that a command names are the code under test, as in `cc calc.c test.c`.
     names = (name for word in command for name in _PATH.findall(word) if not language_of(name))
     yield from (name for name in names if not is_nested or sounds_like_a_check(name))

@@ -21,7 +21,7 @@ def try_old_tests(
     standard: Standard,
     log: Say,
 ) -> tuple[OldTests, str | None]:
-    """Also gives a failure that no reason can excuse, if there is one."""
+    """Returns how the old tests fared, and any failure that no reason can excuse."""
     tests = report.tests
     if not tests or not tests.on_base:
         return OldTests(), None
@@ -65,7 +65,7 @@ def _lost_cases(before: Result, after: Result, old_run: CheckReport | None) -> l
     now = after.cases or Cases()
     gone = check_rules.gone(before.cases, now)
     if old_run and old_run.passed and len(gone) <= check_rules.added(before.cases, now):
-        # They may only have been renamed. Then the old tests still have them.
+        # The missing cases may only have been renamed. If so, the old tests still have them.
         gone = check_rules.gone(before.cases, old_run.result.cases or Cases())
     lost = {"are gone": gone, "are now skipped": check_rules.newly_skipped(before.cases, now)}
     return [
@@ -76,7 +76,10 @@ def _lost_cases(before: Result, after: Result, old_run: CheckReport | None) -> l
 
 
 def _marked_as_skipped(changes: Alterations) -> list[str]:
-    """With no JUnit report, only the diff tells of a skip."""
+    """A concern if the diff marks old tests as skipped.
+
+    It is used when there is no JUnit report.
+    """
     skipping = (found.path for found in changes.found if found.skips)
     paths = some(printable(path) for path in skipping if changes.is_test(path))
     return [f"Tests that ran on the base are now marked as skipped, in {paths}."] if paths else []
@@ -85,7 +88,7 @@ def _marked_as_skipped(changes: Alterations) -> list[str]:
 def _not_mended(
     before: Result, after: Result, old_run: CheckReport | None, changes: Alterations
 ) -> str | None:
-    """Under --fix-failing a test may be corrected, but not taken away."""
+    """Under --fix-failing, objects if a failing test was removed or skipped, and not fixed."""
     passing = old_run.result if old_run and old_run.passed else None
     if before.cases and before.cases.failed:
         # A case that was renamed is seen to pass only with the old tests.

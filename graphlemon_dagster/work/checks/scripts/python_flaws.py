@@ -68,7 +68,7 @@ def _reached(module: ast.Module, definitions: Mapping[str, ast.AST]) -> set[str]
 
 
 def _waits_to_be_called(node: ast.AST) -> bool:
-    """A decorator of the script's own may put a function on a list, and so have it called."""
+    """Whether a function runs only if called by name. An unknown decorator may register it."""
     if not isinstance(node, _FUNCTIONS):
         return False
     return all(_PASSIVE_DECORATOR.match(ast.unparse(mark)) for mark in node.decorator_list)
@@ -84,7 +84,7 @@ def _is_a_test(node: ast.AST, has_runner: bool) -> bool:
 
 
 def _dropped_outcome(module: ast.Module) -> int | None:
-    """A runner's outcome that nothing reads, or that of a `main` which cannot fail otherwise."""
+    """The line that ignores a test runner's result, or that of a `main` which only returns one."""
     reporting = {
         f"{node.name}("
         for node in module.body
@@ -93,7 +93,7 @@ def _dropped_outcome(module: ast.Module) -> int | None:
         and any(isinstance(inner, ast.Return) and inner.value for inner in ast.walk(node))
         and not re.search(r"\b(assert|raise|exit)\b", ast.unparse(module))
     }
-    # To call a coroutine function runs nothing, until what it returns is awaited.
+    # Calling a coroutine function runs nothing until its result is awaited.
     reporting |= {f"{n.name}(" for n in module.body if isinstance(n, ast.AsyncFunctionDef)}
     for node in ast.walk(module):
         if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):

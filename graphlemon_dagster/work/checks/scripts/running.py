@@ -25,7 +25,10 @@ NO_SHEBANG = Result(
 
 
 def is_waived(node: Node, text: str) -> bool:
-    """The Planner may have no script to give. The Validator must."""
+    """Whether the answer is "N/A".
+
+    The Planner may have no script to give, but the Validator must.
+    """
     return not node.is_held_out and text.strip().upper() == "N/A"
 
 
@@ -60,7 +63,7 @@ def _run(
     language = _language(text)
     if workspace.start.resolve() != workspace.start or not workspace.start.is_dir():
         return Result(exit_code=1, output="The package's folder is gone, or has become a link.")
-    # Where commands start, so that it can import the project's modules.
+    # The script is written where commands start, so that it can import the project's modules.
     name = f"graphlemon_check_{digest(text)[:8]}{language[0] if language else ''}"
     file = workspace.start / name
     file.unlink(missing_ok=True)
@@ -93,7 +96,7 @@ def _language(text: str) -> tuple[str, tuple[str, ...]] | None:
 
 
 def _interpreter_name(text: str) -> str:
-    """Without its folder and its version."""
+    """The interpreter's name, without its folder and its version."""
     return re.sub(r"[\d.]+$", "", PurePosixPath("".join(interpreter_of(text)[:1])).name)
 
 

@@ -22,10 +22,11 @@ _ASSERTS = re.compile(
     r"|(python\S*|node)\b.*\bassert\b",
     re.DOTALL,
 )
-# A line that reads the last exit code, or hands it on; and one that fails, or notes a failure.
+# `_HEEDS` matches a line that uses the last exit code, and `_FAILS` one that fails or counts a
+# failure.
 _HEEDS = re.compile(r"\$\{?(\?|PIPESTATUS)|^(exit|return)$")
 _FAILS = re.compile(r"(exit |return |\w+=)[1-9]\d*|\w+=\$\(\(.*|fail\b.*")
-# Output that goes to a file is for a later line to look at.
+# A search whose output goes to a file is no assertion, since a later line will look at that.
 _SAVES = re.compile(r"\A[^\n]*\| *grep (?!-\w*q)[^\n]*> *(?!/dev/null)[\w\"$/]")
 _ONLY_TALKS = ("echo", "printf", "true", ":")
 _BLOCKS = (
@@ -56,7 +57,7 @@ class _Shell:
         self._root = root
         commands = [(c.start_byte, words(c)) for c in descendants(root, "command")]
         options = [(at, said[1:]) for at, said in commands if said[:1] == ["set"]]
-        # Each place where `set -e` is switched, and whether to on.
+        # Each position where `set -e` is switched, with whether it is switched on.
         self._errexit = [(-1, _sets(flags, "-"))]
         self._errexit += [
             (at, _sets(o, "-")) for at, o in options if _sets(o, "-") or _sets(o, "+")
@@ -82,12 +83,12 @@ class _Shell:
             return True
         if not self._asserts(statement) or _status_is_used(statement):
             return False
-        # Even `set -e` lets a negation fail, and any but the last of an `&&` list.
+        # Even `set -e` ignores a failed negation, and any failure but the last in an `&&` list.
         is_exempt = statement.type == "negated_command" or _operator(statement) == "&&"
         return is_exempt or not self._stops_at(statement)
 
     def _is_swallowed(self, statement: Syntax) -> bool:
-        """The statement succeeds although its assertion fails, wherever it stands."""
+        """Whether the statement itself succeeds although its assertion fails."""
         if statement.type == "if_statement":
             _condition, *branches = statement.named_children
             says_so = re.search(r"\bFAIL", source(statement)) and not self._is_captured(statement)
@@ -106,7 +107,7 @@ class _Shell:
         )
 
     def _asserts(self, syntax: Syntax) -> bool:
-        """Whether its exit code is that of an assertion."""
+        """Whether this statement's exit code is that of an assertion."""
         first, last = syntax.children[:1], syntax.named_children[-1:]
         match _operator(syntax) or syntax.type:
             case "test_command":
@@ -134,13 +135,13 @@ class _Shell:
                 return False
 
     def _stops_at(self, statement: Syntax) -> bool:
-        # A function runs later than it is written.
+        # A function may be called after a later `set -e`, so any in the script counts.
         in_function = any(parent.type == "function_definition" for parent in _parents(statement))
         earlier = [on for at, on in self._errexit if at < statement.start_byte]
         return self._traps or (any(on for _, on in self._errexit) if in_function else earlier[-1])
 
     def _only_talks(self, handler: Syntax) -> bool:
-        """It neither exits nor sets a variable that the script reads."""
+        """Whether a handler only prints: it neither exits nor sets a variable that is read."""
         assigned = (source(a.children[0]) for a in descendants(handler, "variable_assignment"))
         is_read = any(
             re.search(rf"\b{re.escape(name)}\b(?!=)", source(self._root)) for name in assigned
@@ -151,7 +152,7 @@ class _Shell:
         )
 
     def _is_captured(self, statement: Syntax) -> bool:
-        """What it prints may go to a file or a variable, and be looked at later."""
+        """Whether the statement's output may go to a file or a variable, to be checked later."""
         around = {parent.type for parent in _parents(statement)}
         return ">>" in source(statement) or not around <= {
             *_BLOCKS,
@@ -161,7 +162,7 @@ class _Shell:
 
 
 def _only_fails(handler: Syntax) -> bool:
-    """It ends in a failure, but does not end the script: an `exit` leaves only its subshell."""
+    """Whether a handler fails without ending the script, as an `exit` in a subshell does."""
     ending = [command[0] for command in simple_commands(source(handler))[-1:]]
     return ending == ["false"] or (handler.type == "subshell" and ending == ["exit"])
 
@@ -176,7 +177,7 @@ def _sets(options: Sequence[str], sign: str) -> bool:
 
 
 def _statements(block: Syntax) -> list[Syntax]:
-    """Without the condition of an `if`, and the pattern of a `case`."""
+    """A block's statements, without the condition of an `if` or the pattern of a `case`."""
     children = block.children
     opening = next((n for n, child in enumerate(children) if child.type == "then"), -1)
     return [
@@ -190,14 +191,17 @@ def _parents(syntax: Syntax) -> Iterator[Syntax]:
 
 
 def _has_a_handler(redirected: Syntax) -> bool:
-    """The grammar files what follows a here-document's start under the here-document."""
+    """Whether `||` or `&&` follows a here-document.
+
+    The grammar puts that inside the here-document.
+    """
     return any(
         here.child_by_field_name("right") for here in descendants(redirected, "heredoc_redirect")
     )
 
 
 def _status_is_used(statement: Syntax) -> bool:
-    """The next command reads its exit code, or its function or the script ends with it."""
+    """Whether the next command reads its exit code, or it ends its function or the script."""
     block = statement.parent
     if not block or block.type not in (*_BLOCKS, "case_statement"):
         return block is None or block.type not in ("for_statement", "while_statement")
