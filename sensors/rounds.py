@@ -20,8 +20,7 @@ logger = logging.getLogger("graphlemon")
 
 
 @dg.sensor(
-    description="Starts queued tasks in order, submits each round that"
-    " is due, and notices dead runs.",
+    description="Starts queued tasks in order, submits rounds, and notices dead runs.",
     minimum_interval_seconds=1,
     default_status=dg.DefaultSensorStatus.RUNNING,
 )

@@ -44,9 +44,8 @@ def jurors_due(task: Task, rejection: Rejection) -> list[str]:
     one, other = (votes[juror] for juror in FIRST_JURORS)
     is_a_candidate = one.target in candidates(task, failed_node(rejection))
     on_one_cause = one.kind == "environment" or (one.target == other.target and is_a_candidate)
-    return (
-        [] if TIE_BREAKER in votes or (one.kind == other.kind and on_one_cause) else [TIE_BREAKER]
-    )
+    they_agree = one.kind == other.kind and on_one_cause
+    return [] if they_agree or TIE_BREAKER in votes else [TIE_BREAKER]
 
 
 def tally(task: Task, rejection: Rejection) -> ev.VotesTallied:

@@ -113,9 +113,8 @@ def _dead_end(task: Task, rejection: Rejection) -> str | None:
             f"The jury blames the environment, not the work: {rejection.ruling.diagnosis}\n"
             f"Fix that, then run `graphlemon resume {task.id}`."
         )
-    if rejection.targets or (
-        rejection.targets is None and candidates(task, failed_node(rejection))
-    ):
+    jury_can_choose = rejection.targets is None and candidates(task, failed_node(rejection))
+    if rejection.targets or jury_can_choose:
         return None
     return (
         f"{rejection.source} was rejected, and there is no node to send back: "

@@ -64,9 +64,8 @@ class Draft:
 
     def is_join(self, node: NodeId) -> bool:
         inputs, spec = self.inputs[node], self.specs[node]
-        prompted = (
-            spec.task_prompt or ""
-        ).strip() or spec.artifact_type in self.vocabulary.document_prompts
+        is_a_document = spec.artifact_type in self.vocabulary.document_prompts
+        prompted = is_a_document or (spec.task_prompt or "").strip()
         return not prompted and bool(inputs) and not any(inputs.values())
 
     def order(self) -> list[NodeId]:

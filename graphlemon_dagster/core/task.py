@@ -150,9 +150,8 @@ class Task:
         sent = {target: loop.seq for loop in loops for target in loop.targets}
         # The verdict must see a person's feedback before the task is done again, even if no other
         # node changes.
-        if self.reports_sent and (reported := self.reports_sent[-1].seq) > self.last_seq(
-            ev.TaskDone
-        ):
+        reported = max((loop.seq for loop in self.reports_sent), default=0)
+        if reported > self.last_seq(ev.TaskDone):
             sent[FINAL_VERDICT] = max(reported, sent.get(FINAL_VERDICT, 0))
         return sent
 

@@ -25,10 +25,8 @@ def on_trial(task: Task) -> dict[str, list[ev.SkillIterated]]:
 def why_unrepairable(task: Task, skill: str) -> str | None:
     if skill in PROTECTED_SKILLS:
         return "this Skill cannot be repaired"
-    if (
-        sum(repair.skill == skill for repair in task.all(ev.SkillIterated))
-        >= MOST_REPAIRS_PER_SKILL
-    ):
+    earlier = [repair for repair in task.all(ev.SkillIterated) if repair.skill == skill]
+    if len(earlier) >= MOST_REPAIRS_PER_SKILL:
         return f"this task has repaired it {MOST_REPAIRS_PER_SKILL} times already"
     return None
 

@@ -40,11 +40,7 @@ def prepare_fork(
         event.model_copy(update={"by_hand": (), "news": (), "handed_in": event.heads})
         for event in parent.all(ev.CommitsTakenUp)[-1:]
     ]
-    shared = (
-        *taken,
-        *parent.all(ev.HeadsMerged),
-        *parent.all(ev.Approved),
-    )
+    shared = (*taken, *parent.all(ev.HeadsMerged), *parent.all(ev.Approved))
     return launched, [*plans, *shared, *results, send_back]
 
 

@@ -53,13 +53,13 @@ def read_plans(path: Path, words: Vocabulary) -> dict[Stage, Plan]:
             continue
         if not manifest.nodes and stage != "coder":
             plans[stage] = Plan(behaviour_preserving=manifest.behaviour_preserving)
-        elif isinstance(
-            outcome := compile_plan(stage, manifest, documents, words, by_hand=True), PlanErrors
-        ):
-            errors += [f"{stage}: {error}" for error in outcome.errors]
         else:
+            outcome = compile_plan(stage, manifest, documents, words, by_hand=True)
+            if isinstance(outcome, PlanErrors):
+                errors += [f"{stage}: {error}" for error in outcome.errors]
+                continue
             plans[stage] = outcome
-        if stage in plans and manifest.interface:
+        if manifest.interface:
             plans[stage] = plans[stage].model_copy(update={"interface": manifest.interface.strip()})
     if errors:
         raise BadInput(f"{path} is not a valid plan:\n  " + some(errors, between="\n  "))

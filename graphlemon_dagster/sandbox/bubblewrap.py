@@ -83,12 +83,10 @@ def _bwrap(confinement: Confinement, own_network: bool, door: Path | None = None
         mounts[door] = ["--ro-bind", str(door)]
     ordered = sorted(mounts.items(), key=lambda mount: mount[0].parts)
     return [
-        *(
-            _tool("bwrap"),
-            *_NAMESPACES,
-            *(["--unshare-net"] if own_network else []),
-            "--die-with-parent",
-        ),
+        _tool("bwrap"),
+        *_NAMESPACES,
+        *(["--unshare-net"] if own_network else []),
+        "--die-with-parent",
         *(word for path, how in ordered if path == path.parent for word in (*how, str(path))),
         *_DEVICES,
         *(word for path, how in ordered if path != path.parent for word in (*how, str(path))),

@@ -61,10 +61,10 @@ class Journal:
         """Append what `decide` returns, all or nothing. If someone wrote first, decide again."""
         with self._lock:
             while new := decide(before := self.read()):
-                stamps = (
-                    {"seq": before.seq + n, "at": time.time()} for n in range(1, len(new) + 1)
-                )
-                stamped = [event.model_copy(update=s) for event, s in zip(new, stamps, strict=True)]
+                stamped = [
+                    event.model_copy(update={"seq": seq, "at": time.time()})
+                    for seq, event in enumerate(new, before.seq + 1)
+                ]
                 if self._write(after := before.after(stamped), stamped):
                     self._task = after
                     return after

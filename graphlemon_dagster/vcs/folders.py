@@ -13,9 +13,9 @@ def file_state(file: Path) -> str:
     if file.is_symlink() or not file.is_file():
         return str(file.readlink()) if file.is_symlink() else ""
     with file.open("rb") as content:
-        return hashlib.file_digest(content, "sha256").hexdigest() + "x" * bool(
-            file.stat().st_mode & 0o100
-        )
+        content_digest = hashlib.file_digest(content, "sha256").hexdigest()
+    is_executable = file.stat().st_mode & 0o100
+    return f"{content_digest}x" if is_executable else content_digest
 
 
 def remove_folder(folder: Path) -> None:

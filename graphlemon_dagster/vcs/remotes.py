@@ -62,11 +62,9 @@ def remote_head(git: Git, remote: str, branch: str, below: str = "refs/heads") -
 def push(git: Git, remote: str, commit: str, branch: str) -> None:
     """Pushes without force. Hooks do not run, so LFS objects are pushed here."""
     plain = ("--no-follow-tags", "--no-signed", "--recurse-submodules=no", "--quiet")
+    attributes = ":(glob)**/.gitattributes"
     try:
-        if (
-            git.maybe("grep", "-qF", "filter=lfs", commit, "--", ":(glob)**/.gitattributes")
-            is not None
-        ):
+        if git.maybe("grep", "-qF", "filter=lfs", commit, "--", attributes) is not None:
             git("lfs", "push", "--", remote, commit)
         git("push", *plain, "--", remote, f"{commit}:refs/heads/{branch}")
     except GitError as error:

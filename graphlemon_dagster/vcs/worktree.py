@@ -115,15 +115,8 @@ class Worktree:
         """The diff of each tracked file that has changed since this was last asked."""
         if not (paths := self.changes()[0]):
             return {}
-        command = (
-            "--literal-pathspecs",
-            "diff-files",
-            "-p",
-            "--no-ext-diff",
-            "--no-textconv",
-            "--",
-        )
-        diffs = {path: printable(self.git.run(*command, path)[1]) for path in paths[:MOST_DIFFS]}
+        command = ("--literal-pathspecs", "diff-files", "-p", "--no-ext-diff", "--no-textconv")
+        diffs = {p: printable(self.git.run(*command, "--", p)[1]) for p in paths[:MOST_DIFFS]}
         self.stage(paths)
         return {
             printable(path): excerpt(diffs.get(path, ""), MOST_DIFF_CHARACTERS) for path in paths

@@ -36,9 +36,8 @@ def node_linters(files: ProjectFiles, manager: str) -> dict[str, str]:
     names = [name for name in scripts if _CHECKING_SCRIPT.fullmatch(name)]
     found = {name: f"{manager} run {name}" for name in names}
     runs_tsc = any("tsc" in str(scripts[name]) for name in names)
-    has_tsc = "typescript" in (files.package.get("devDependencies") or {}) and files.has(
-        "tsconfig.json"
-    )
+    dependencies = files.package.get("devDependencies") or {}
+    has_tsc = "typescript" in dependencies and files.has("tsconfig.json")
     return found | ({"tsc": "tsc --noEmit"} if has_tsc and not runs_tsc else {})
 
 

@@ -59,9 +59,9 @@ class ProjectFiles:
         }
 
     def _parsed(self, name: str, parse: Callable[[str], Any]) -> dict[str, Any]:
+        if not self.has(name):
+            return {}
         try:
-            return (
-                dict(parse(read_text(self.root / name, MOST_FILE_BYTES))) if self.has(name) else {}
-            )
+            return dict(parse(read_text(self.root / name, MOST_FILE_BYTES)))
         except (ValueError, TypeError) as error:
             raise BadInput(f"{name} cannot be parsed: {error}.") from None

@@ -26,9 +26,8 @@ def programs_run_by(script: Path, home: Path) -> Iterator[Path]:
         return
     lines = text[2:].splitlines() if _IS_FOR_A_SHELL.match(text) else text[2:].splitlines()[:1]
     variables = {"HOME": str(home)}
-    for word in (
-        w for line in lines if not line.lstrip().startswith("#") for w in _WORD.findall(line)
-    ):
+    code = (line for line in lines if not line.lstrip().startswith("#"))
+    for word in (word for line in code for word in _WORD.findall(line)):
         plain = Template(re.sub(r"""["']""", "", re.sub(r"(^|=)~/", r"\1$HOME/", word)))
         name, _, value = (expanded := plain.safe_substitute(variables)).partition("=")
         if name.isidentifier() and value:

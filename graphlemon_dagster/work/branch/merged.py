@@ -23,11 +23,8 @@ class Merged:
 
 def merged_into(clone: Clone, task: Task, heads: Sequence[str], target: str) -> Merged:
     whole = [head for head in heads if state.deliveries(task) and has_landed(clone, head, target)]
-    below = (
-        c
-        for c in (*reversed(task.commits_of(DELIVER)), task.base)
-        if not clone.is_ancestor(c, target)
-    )
+    earlier = (*reversed(task.commits_of(DELIVER)), task.base)
+    below = (commit for commit in earlier if not clone.is_ancestor(commit, target))
     squashed = None if whole else next((c for c in below if has_landed(clone, c, target)), None)
     restored = (_restored(clone, task, head, target) for head in whole)
     return Merged(whole, squashed, [*filter(None, restored)])

@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from graphlemon_dagster.core import branch_state as state
@@ -53,11 +54,9 @@ def open_pull_request(
     One from a stranger's fork with the same branch name is ignored.
     """
     fields = "url,body,isCrossRepository,headRepositoryOwner"
-    (found,) = github.pages(
-        "pr", "list", "--head", branch, "--state", "open", "--json", fields
-    ) or [[]]
+    pages = github.pages("pr", "list", "--head", branch, "--state", "open", "--json", fields)
     owner = _owner_of(clone, remote)
-    for one in found:
+    for one in chain.from_iterable(pages):
         heads_owner = (one.get("headRepositoryOwner") or {}).get("login", "")
         if not one.get("isCrossRepository") or heads_owner.lower() == owner.lower():
             return dict(one)

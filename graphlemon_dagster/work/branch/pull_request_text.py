@@ -27,7 +27,6 @@ def pull_request_text(store: Store, clone: Clone, task: Task) -> tuple[str, str]
     if verdict and any(taken.by_hand for taken in task.all(ev.CommitsTakenUp)):
         # After a fix by hand no commit has the verdict's message, so the title is taken from it
         # directly.
-        subjects = (
-            without_orders(scrubber(store, task)(headline(verdict.commit_message))) or subjects
-        )
+        subject = scrubber(store, task)(headline(verdict.commit_message))
+        subjects = without_orders(subject) or subjects
     return subjects.partition("\n")[0] or task.title, body

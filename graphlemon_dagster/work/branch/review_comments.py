@@ -73,10 +73,9 @@ class Review:
 
         It is identified by its last comment, so a reply makes it new again.
         """
-        comments = (
-            [] if thread["isResolved"] else [*filter(self._counts, thread["comments"]["nodes"])]
-        )
-        if comments:
+        if thread["isResolved"]:
+            return
+        if comments := [*filter(self._counts, thread["comments"]["nodes"])]:
             place = {"file": thread["path"], "line": thread["line"] or thread["originalLine"]}
             yield {**place, "comments": [*map(_quoted, comments)], "url": comments[-1]["url"]}
 

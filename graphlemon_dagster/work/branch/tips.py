@@ -63,11 +63,8 @@ def _rewrites(clone: Clone, task: Task, new: str, old: str) -> bool:
     """Whether `new` is an amended or rebased `old`. Such a commit keeps its author's time."""
 
     def times(tip: str, without: str) -> set[str]:
-        return set(
-            clone.git(
-                "log", "--no-merges", "--format=%at %ae", tip, f"^{without}", f"^{task.base}"
-            ).splitlines()
-        )
+        commits = (tip, f"^{without}", f"^{task.base}")
+        return set(clone.git("log", "--no-merges", "--format=%at %ae", *commits).splitlines())
 
     if clone.is_ancestor(old, new) or clone.is_ancestor(new, old):
         return False

@@ -161,6 +161,7 @@ class Conversation(Generic[A]):
             cost = spending.estimate(step.journal.read(), started, reply.usage.tokens)
         fault = outcome if isinstance(outcome, Fault) else None
         answer = "" if isinstance(outcome, Fault) else outcome.model_dump_json(by_alias=True)
+        read = reply.read if started.kind == "plan" else ()
         transcript, answer_ref = step.store.put(reply.transcript, answer)
         step.journal.append(
             ev.CallEnded(
@@ -172,9 +173,7 @@ class Conversation(Generic[A]):
                 fault=fault.kind if fault else None,
                 answer=None if fault else answer_ref,
                 purpose=self._call.cache_key,
-                read=in_the_repository(reply.read, self._workspace)
-                if started.kind == "plan"
-                else (),
+                read=in_the_repository(read, self._workspace) if read else (),
             )
         )
 

@@ -76,9 +76,8 @@ class Trace:
 
     def _file_text(self, name: str) -> str:
         file = self._start / name
-        is_ours = re.fullmatch(r"[\w./-]{1,200}", name) and file.resolve().is_relative_to(
-            self._root
-        )
+        is_a_path = re.fullmatch(r"[\w./-]{1,200}", name)
+        is_ours = is_a_path and file.resolve().is_relative_to(self._root)
         return _read(file) if is_ours else ""
 
 

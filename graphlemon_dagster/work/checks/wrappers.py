@@ -21,9 +21,9 @@ def recipe_of(command: Sequence[str], read: Read) -> list[str]:
     """The lines that make or npm would run for this command. Any other has none."""
     if command[0] == "make":
         return _make_steps(read("GNUmakefile") or read("Makefile"), command[1:])
-    return (
-        _script_steps(read("package.json"), command[1:]) if command[0] in _PACKAGE_MANAGERS else []
-    )
+    if command[0] in _PACKAGE_MANAGERS:
+        return _script_steps(read("package.json"), command[1:])
+    return []
 
 
 def program_of(command: Sequence[str]) -> tuple[str, list[str]]:
@@ -38,11 +38,8 @@ def program_of(command: Sequence[str]) -> tuple[str, list[str]]:
 def shell_script_of(command: Sequence[str], read: Read) -> str:
     """The text of the project's shell script that the command runs, if it runs one."""
     text = read(name := program_of(command)[0])
-    return (
-        text
-        if command[0] in ("sh", "bash") or name.endswith(".sh") or re.match(r"#!.*sh\b", text)
-        else ""
-    )
+    is_shell = command[0] in ("sh", "bash") or name.endswith(".sh") or re.match(r"#!.*sh\b", text)
+    return text if is_shell else ""
 
 
 def steps_of(

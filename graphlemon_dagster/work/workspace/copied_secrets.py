@@ -43,10 +43,7 @@ def _held_by(clone: Clone, commit: str, texts: frozenset[str]) -> frozenset[str]
 
     A search finds only one of two that overlap, so it is repeated.
     """
-    found = (
-        frozenset(text for held in files_holding(clone, commit, texts).values() for text in held)
-        & texts
-    )
+    found = texts & set().union(*files_holding(clone, commit, texts).values())
     return found | _held_by(clone, commit, texts - found) if found else found
 
 

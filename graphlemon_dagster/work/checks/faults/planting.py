@@ -56,10 +56,8 @@ def _sources(
     clone, base = subject.workspaces.clone, subject.workspaces.base
     lines = added_lines(clone, base, subject.commit) if paths else {}
     for path in filter(lines.get, paths):
-        if (
-            _is_plain(file := workspace.worktree.path / path)
-            and file.stat().st_size <= MOST_SOURCE_BYTES
-        ):
+        file = workspace.worktree.path / path
+        if _is_plain(file) and file.stat().st_size <= MOST_SOURCE_BYTES:
             yield path, os.fsdecode(file.read_bytes()), lines[path]
 
 

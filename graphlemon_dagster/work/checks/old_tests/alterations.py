@@ -132,9 +132,9 @@ class Alterations:
 
 def _sides(patch: str) -> tuple[list[str], list[str]]:
     """The lines that a patch adds, and those that it removes."""
-    return re.findall(r"^\+(.{0,1000})", patch, re.MULTILINE), re.findall(
-        r"^-(.{0,1000})", patch, re.MULTILINE
-    )
+    added = re.findall(r"^\+(.{0,1000})", patch, re.MULTILINE)
+    removed = re.findall(r"^-(.{0,1000})", patch, re.MULTILINE)
+    return added, removed
 
 
 def _skips_an_old_test(block: str) -> bool:

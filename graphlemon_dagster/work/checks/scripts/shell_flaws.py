@@ -116,15 +116,13 @@ class _Shell:
                 said = words(syntax)
                 return bool(said and (said[0] in self._asserting or _ASSERTS.match(" ".join(said))))
             case "compound_statement":
-                return source(syntax).startswith("((") and bool(
-                    re.search(r"[<>]|[=!]=", source(syntax))
-                )
+                return bool(re.match(r"\(\(.*([<>]|[=!]=)", source(syntax), re.DOTALL))
             case "negated_command" | "pipeline":
                 # A search of a command's output asserts, with or without -q.
                 return self._asserts(*last) or source(*last).startswith("grep ")
-            case "redirected_statement" if not _has_a_handler(syntax) and not _SAVES.search(
-                source(syntax)
-            ):
+            case "redirected_statement":
+                if _has_a_handler(syntax) or _SAVES.search(source(syntax)):
+                    return False
                 is_program = re.match(r"(python\S*|node)\b", source(syntax))
                 return self._asserts(*first) or bool(is_program and _ASSERTS.match(source(syntax)))
             case "&&":
@@ -154,11 +152,8 @@ class _Shell:
     def _is_captured(self, statement: Syntax) -> bool:
         """Whether the statement's output may go to a file or a variable, to be checked later."""
         around = {parent.type for parent in _parents(statement)}
-        return ">>" in source(statement) or not around <= {
-            *_BLOCKS,
-            "for_statement",
-            "while_statement",
-        }
+        is_plain = around <= {*_BLOCKS, "for_statement", "while_statement"}
+        return ">>" in source(statement) or not is_plain
 
 
 def _only_fails(handler: Syntax) -> bool:
