@@ -1,82 +1,104 @@
-"""A home folder of format 1, with a finished task and a blocked one. Every release must open it."""
+"""Every release must open and resume a home of each format, as `tests/stored` has them."""
 
 import json
-import shutil
-import sqlite3
-from contextlib import closing
 
 import pytest
 
 from graphlemon_dagster.core import events as ev
-from graphlemon_dagster.core.events import EVENT_TYPES
-from graphlemon_dagster.store.home import Home
 from graphlemon_dagster.store.tables import FORMAT_VERSION
-from tests.support.world import PROJECT
+from tests.store.stored_homes import connected, move_to_postgres, restore, stored_tasks
+from tests.support.team import work
 
-STORED = PROJECT / "tests/stored/format-1"
-DONE, BLOCKED = json.loads((STORED / "tasks.json").read_text())
-# The stored names of format 1's events. A later release may add some, but never lose one.
+# The stored names of the events so far. A later release may add some, but never lose one.
 NAMES = """
     task_launched task_started task_waiting task_paused task_blocked task_resumed gate_approved
     task_failed task_cancelled task_done task_retired person_notified run_started run_ended
     attempt_started work_saved output_stored attempt_judged plan_accepted heads_merged call_started
     call_ended bug_recorded vote_cast votes_tallied rejection_closed loop_back_triggered
     skill_iterated skill_repair_refused skill_trial_ended task_swept
+    goal_corrected commits_taken_up pull_request_asked branch_pushed
 """
+LESSON = "+Run each new script once."
+BOTH = {"double.sh", "square.sh"}
+# By format, for each unfinished task: the nodes that still need a call, and the files to deliver.
+# In format 2, "mended" has a person's fix in a package, and "queued" is to start after another.
+LEFT = {
+    1: {"add-double-sh-d3e099": (["coder.double"] * 2 + ["final_verdict"], BOTH | {"NOTES"})},
+    2: {
+        # The two jurors count as calls of the verdict's node.
+        "blocked": (["final_verdict"] * 2 + ["coder.double", "final_verdict"], BOTH | {"NOTES"}),
+        "mended": (["final_verdict"], {"tools/double.sh", "tools/NOTES"}),
+        "paused": (["coder.square", "final_verdict"], BOTH | {"NOTES"}),
+        "queued": (["coder.cube", "final_verdict"], {"cube.sh"}),
+    },
+}
+FORMATS = range(1, FORMAT_VERSION + 1)
 
 
-@pytest.fixture(autouse=True)
-def stored_home(world):
-    """The journal names its repository by path, so that is all that is changed."""
-    world.git("fetch", "-q", "--update-head-ok", str(STORED / "repo.bundle"), "+refs/*:refs/*")
-    project = Home(world.home).project(str(world.repo / ".git"))
-    for name in ("clone", "skills"):
-        world.git(
-            "clone", "-q", "--mirror", str(STORED / f"{name}.bundle"), str(project / f"{name}.git")
-        )
-    with closing(sqlite3.connect(shutil.copy(STORED / "journal.db", world.home))) as db, db:
-        for table, column in (("events", "body"), ("tasks", "project"), ("tasks", "brief")):
-            moved = f"UPDATE graphlemon_{table} SET {column} = replace({column}, '/stored', ?)"
-            db.execute(moved, [str(world.root)])
+@pytest.fixture(params=FORMATS, ids="format-{}".format)
+def version(request, world):
+    restore(world, request.param)
+    return request.param
 
 
-def test_both_tasks_open_whole(world):
-    assert set(NAMES.split()) <= EVENT_TYPES.keys()
-    assert [task["task"] for task in world.ask("list").json()] == [BLOCKED["task"], DONE["task"]]
-    for stored in (DONE, BLOCKED):
+@pytest.fixture(params=["sqlite", "postgres"])
+def database_url(request, world, version):
+    if request.param == "sqlite":
+        return None
+    move_to_postgres(world, url := request.getfixturevalue("postgres").new_database())
+    return url
+
+
+def test_no_event_is_lost():
+    assert set(NAMES.split()) <= ev.EVENT_TYPES.keys()
+
+
+def test_opening_marks_the_store_as_this_releases_and_changes_no_event(
+    world, version, database_url
+):
+    def stored():
+        queries = ("version", "events ORDER BY task, seq")
+        with connected(world, database_url) as db:
+            return [db.exec_driver_sql(f"SELECT * FROM graphlemon_{q}").all() for q in queries]
+
+    marked, events = stored()
+    oldest = world.ask("list").json()[-1]
+    assert marked == [(version,)] and stored() == [[(FORMAT_VERSION,)], events]
+    runs = world.task(oldest["task"]).all(ev.RunStarted)
+    assert {run.job for run in runs} == {"round", "retry"}
+
+
+def test_every_task_opens_whole(world, version, database_url):
+    listed = reversed(world.ask("list").json())
+    for stored, row in zip(stored_tasks(version), listed, strict=True):
         shown = world.ask("show", stored["task"]).json()
+        assert row.items() <= shown.items()
         shown["nodes"] = {node["id"]: [node["state"], node["attempts"]] for node in shown["nodes"]}
         assert {key: shown[key] for key in stored} == stored
-        assert "You are the Coder" in world.cli("logs", stored["task"], "--prompts").out
-    assert [task["warnings"] for task in world.ask("list").json()] == [
-        world.ask("show", t["task"]).json()["warnings"] for t in (BLOCKED, DONE)
-    ]
-    assert "+Run each new script once." in world.cli("report", DONE["task"]).out
-    assert "+Run each new script once." in world.cli("skills", "diff").out
-    assert [row["result"] for row in world.ask("sweep").json()] == ["unmerged"]
+        if stored["cost_usd"]:
+            assert "You are the Coder" in world.cli("logs", stored["task"], "--prompts").out
 
 
-@pytest.mark.real
-def test_the_blocked_task_resumes_and_pays_only_for_what_was_left(world):
-    task = world.ask("resume", BLOCKED["task"], "--extra-loops", "1").json()
-    assert [call.node for call in world.calls()] == [
-        "coder.double",
-        "coder.double",
-        "final_verdict",
-    ]
-    assert world.changed(task) == {"double.sh", "square.sh", "NOTES"}
+def test_a_finished_task_keeps_its_report_and_is_updated_for_free(world, version):
+    done = stored_tasks(version)[0]
+    assert LESSON in world.cli("report", done["task"]).out
+    assert LESSON in world.cli("skills", "diff").out
+    assert "+echo $(($1 * 2))" in world.cli("diff", done["task"]).out
+    swept = {row["task"]: row["result"] for row in json.loads(world.ask("sweep").out)}
+    assert swept[done["task"]] == "unmerged"
+    head = world.commit({"news": ""})
+    task = world.ask("update", done["task"]).json()
+    assert world.descends(task["commit"], head, done["commit"]) and not world.calls()
 
 
-def test_the_home_is_marked_as_too_new_for_the_first_release_and_no_event_changes(world):
-    def stored():
-        with closing(sqlite3.connect(world.home / "journal.db")) as db:
-            return [
-                db.execute(f"SELECT * FROM graphlemon_{t}").fetchall()
-                for t in ("version", "events")
-            ]
-
-    version, events = stored()
-    world.ask("list").json()
-    assert version == [(1,)] and stored() == [[(FORMAT_VERSION,)], events]
-    jobs = [run.job for run in world.task(DONE["task"]).all(ev.RunStarted)]
-    assert {"round", "retry"} == set(jobs)
+# Only the oldest is resumed with the real `claude` and Dagster, which take several seconds a task.
+@pytest.mark.parametrize(
+    "version", [pytest.param(1, marks=pytest.mark.real), *FORMATS[1:]], indirect=True
+)
+def test_unfinished_tasks_resume_and_pay_only_for_what_was_left(world, version):
+    world.script.on("work", "coder.cube", work("touch cube.sh"))
+    for name, (nodes, files) in LEFT[version].items():
+        paid = len(world.calls())
+        task = world.ask("resume", name, "--extra-loops", "1").json()
+        assert [call.node for call in world.calls()[paid:]] == nodes
+        assert world.changed(task) == files
