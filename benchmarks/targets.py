@@ -20,7 +20,7 @@ from benchmarks.tools import (
     stock_the_store,
 )
 from tests.support.browser import Ui
-from tests.support.team import node, work
+from tests.support.team import DOUBLE, GOAL, SQUARE, node, plan, work
 from tests.support.world import scratch_world, wait_for
 
 LOAD_AND_TICK = """
@@ -101,6 +101,17 @@ def through_the_sensors(world):
     return statistics.median(taken)
 
 
+def runs_of_set_up(world):
+    """In a default task with one coder node, which passes at once and changes no test file."""
+    (folder := world.root / "counted").mkdir()
+    world.settings(sandbox={"allow_write": [str(folder)]})
+    world.script.on("plan", "plan_code", plan(node("both")))
+    world.script.on("work", "coder.both", work(DOUBLE, SQUARE))
+    commands = ("--test-command", "sh test.sh", "--setup-command", f"echo >> {folder}/runs")
+    command("run", GOAL, *commands)
+    return (folder / "runs").read_text().count("\n")
+
+
 def reading(world):
     command(*world.small())
     task = world.task().id
@@ -152,6 +163,8 @@ ROWS = [
     ("The 500th node of a chain against the 10th", late_against_early, "×", 1.25, 1.1),
     ("A one-node task with `--plan` and `--check`, whole command", one_node, "U", 15, 10),
     ("The same through the sensors, launch to branch", through_the_sensors, "U", 30, 15),
+    # The "must" is what 0.1.0 needed for the same task.
+    ("Runs of set-up in a default task that passes first time", runs_of_set_up, "", 5, 4),
     (
         "The slowest of `list`, `show` and the board, with 1,000 stored tasks",
         reading,
