@@ -17,18 +17,19 @@ from graphlemon_dagster.demo import story
 from graphlemon_dagster.jobs.tags import job_name
 from tests.support import team
 from tests.support.browser import Ui
+from tests.support.github import github_for
 from tests.support.team import node, work
 from tests.support.world import scratch_world
 
 
-def timed(world, *args):
+def timed(world, *args, codes=(0, 1, 3)):
     """Seconds, and the most memory that the command's own process was seen to hold."""
     began, process, most = time.perf_counter(), world.start(*args), 0
     watched = psutil.Process(process.pid)
     while process.poll() is None:
         most = max(most, watched.memory_info().rss)
         time.sleep(0.02)
-    assert world.finish(process).code in (0, 1, 3), world.finish(process)
+    assert world.finish(process).code in codes, world.finish(process)
     return f"{time.perf_counter() - began:.2f} s, {most / 1e6:.0f} MB"
 
 
@@ -72,6 +73,10 @@ def many_files(world, size):
     world.git("add", "-A")
     world.git("commit", "-qm", "Many files")
     yield "`run` of one node, files in the repository", timed(world, *world.small())
+    task = world.task().id
+    yield "`check` among them", timed(world, "check", task, codes=(0,))
+    world.commit({"news": ""})
+    yield "`update` among them", timed(world, "update", task, codes=(0,))
 
 
 def large_diff(world, kilobytes):
@@ -79,7 +84,31 @@ def large_diff(world, kilobytes):
         "work", "coder.double", work(team.DOUBLE, f"seq -f '%098g' {kilobytes * 10} > large.txt")
     )
     yield "`run` of one node, kB of diff", timed(world, *world.small())
-    yield "`export` of it", timed(world, "export", world.task().id)
+    task = world.task().id
+    for name in ("export", "diff", "check"):
+        yield f"`{name}` of it", timed(world, name, task, codes=(0,))
+    world.add_origin()
+    with github_for(world):
+        yield "`pr` of it", timed(world, "pr", task, codes=(0,))
+
+
+def moved_base(world, commits):
+    """The base gains that many commits on the remote, and so does the task's branch."""
+    world.add_origin()
+    task = world.run_small().json()
+    world.git("push", "-q", "origin", task["branch"])
+    world.colleague("trunk", many_commits("base", commits))
+    yield "`update`, new commits on the base", timed(world, "update", task["task"], codes=(0,))
+    world.git("push", "-q", "origin", task["branch"])
+    world.colleague(task["branch"], many_commits("review", commits))
+    with github_for(world):
+        yield "`pr`, people's commits on the branch", timed(world, "pr", task["task"], codes=(0,))
+
+
+def many_commits(folder, count):
+    """A shell command that commits so many new files, one at a time."""
+    one = f"echo $n > {folder}/$n.txt && git add {folder} && git commit -qm $n"
+    return f"mkdir {folder} && for n in $(seq {count}); do {one}; done"
 
 
 def sweep(world, size):
@@ -129,6 +158,7 @@ CASES = {
     loop_backs: 5,
     many_files: 2000,
     large_diff: 500,
+    moved_base: 100,
     sweep: 20,
     stored_tasks: 100,
 }
