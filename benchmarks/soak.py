@@ -3,13 +3,17 @@
 import os
 import random
 import signal
+import sys
 import time
 from collections import Counter
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, as_completed
 from contextlib import suppress
 
 import psutil
 
+from benchmarks import branch_cases
+from benchmarks.branch_kills import kill_often
+from benchmarks.tools import print_header, print_row
 from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core import spending
 from graphlemon_dagster.store.store import open_store
@@ -22,7 +26,28 @@ from tests.support.world import scratch_world, wait_for
 LESSON = "Try it first."
 
 
-def kills(wanted=100, seed=1):
+def kills(only=(), seed=1):
+    """Exits 1 if a task ends wrong. `only` holds `loops`, or names from `branch_cases.py`."""
+    if not only or "loops" in only:
+        _kill_loops(100, seed)
+    cases = [case for case in branch_cases.CASES if not only or case.__name__ in only]
+    if cases and (faults := _kill_branch_commands(cases, 20, seed)):
+        sys.exit("\n".join(faults))
+
+
+def _kill_branch_commands(cases, wanted, seed):
+    print_header("Case", "Kills", "Tasks", "Tasks that ended wrong")
+    found = []
+    with ProcessPoolExecutor(2) as pool:
+        names = {pool.submit(kill_often, case, wanted, seed): case.__name__ for case in cases}
+        for finished in as_completed(names):
+            killed, tasks, faults = finished.result()
+            print_row(f"`{names[finished]}`", killed, tasks, len(faults))
+            found += faults
+    return found
+
+
+def _kill_loops(wanted, seed):
     """Tasks that loop and repair a Skill, each killed and resumed until it is done."""
     shares = [(wanted // 2, seed), (wanted - wanted // 2, seed + 1)]
     with ProcessPoolExecutor(2) as halves:
