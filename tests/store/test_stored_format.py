@@ -102,3 +102,12 @@ def test_unfinished_tasks_resume_and_pay_only_for_what_was_left(world, version):
         task = world.ask("resume", name, "--extra-loops", "1").json()
         assert [call.node for call in world.calls()[paid:]] == nodes
         assert world.changed(task) == files
+
+
+@pytest.mark.parametrize("version", [1], indirect=True)
+def test_a_clone_that_the_first_releases_sandbox_has_seen_takes_a_new_base(world, version):
+    """Claude Code's sandbox left this empty file in the clone, and a bundle cannot hold it."""
+    (clone,) = world.home.glob("projects/*/clone.git")
+    (clone / "objects/info/alternates").touch()
+    head = world.commit({"news": ""})
+    assert world.run_small().json()["base_commit"] == head
