@@ -3,7 +3,7 @@
 A case is a context manager. It gives a `Case`, and checks what is particular to it when it is left.
 """
 
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from tests.support.github import github_for
@@ -36,7 +36,7 @@ def update_with_a_conflict(world):
 @contextmanager
 def pr(world):
     task = _delivered(world)
-    with _github(world) as github:
+    with github_for(world) as github:
         yield Case(("pr", task["task"]))
         _assert_one_pull_request(world, github, _assert_delivered(world, task, BOTH))
 
@@ -46,7 +46,7 @@ def pr_after_peoples_commits(world):
     """Those commits must pass the gate before anything is pushed."""
     task = _delivered(world)
     commits = _add_peoples_commits(world, task)
-    with _github(world) as github:
+    with github_for(world) as github:
         yield Case(("pr", task["task"]))
         done = _assert_delivered(world, task, BOTH | {"mine", "theirs"}, *commits)
         _assert_one_pull_request(world, github, done)
@@ -86,13 +86,6 @@ def _updated(world, change_of_the_base):
     yield "update", task["task"]
     done = _assert_delivered(world, task, BOTH | {"mine", "theirs"}, base, *commits)
     assert done["base_commit"] == base, "The base has not moved."
-
-
-@contextmanager
-def _github(world):
-    """The stand-in stops its server only if it sees no error, and the soak goes on after one."""
-    with closing(ExitStack()) as stack:
-        yield stack.enter_context(github_for(world))
 
 
 def _launch(world):

@@ -97,7 +97,7 @@ def test_a_crash_after_any_append_costs_no_call_twice(world, monkeypatch, share)
     for task, calls in after_each_crash(world, monkeypatch, share, SHARES):
         assert calls.pop(("work", "coder.double")) == 2 and set(calls.values()) == {1}
         assert len(task.all(ev.LoopBackTriggered)) == 1
-        clone = task_clone(home := Home(world.home), task.launch)
+        clone = task_clone(home := Home(world.home), task)
         assert len(RoleRegistry(home).library(clone, task.base).adopted()) == 1
         delivered = task.output("deliver")
         assert world.branches() == [delivered.branch]

@@ -11,12 +11,11 @@ from graphlemon_dagster.cli.narration import node_news, story_news
 from graphlemon_dagster.cli.output import harmless
 from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core.lifecycle import ACTIVE
-from graphlemon_dagster.core.names import NodeId
+from graphlemon_dagster.core.names import Json, NodeId
 from graphlemon_dagster.core.next_step import open_run
 from graphlemon_dagster.core.node_names import find_node
 from graphlemon_dagster.core.spending import calls
 from graphlemon_dagster.core.task import Task
-from graphlemon_dagster.core.values import Json
 from graphlemon_dagster.core.wording import headline, usd
 from graphlemon_dagster.store.journal import Journal
 from graphlemon_dagster.store.live import LiveCall, running_calls

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
-from graphlemon_dagster.core.values import Json
+from graphlemon_dagster.core.names import Json
 from graphlemon_dagster.core.wording import usd
 
 DONE, FAILED, BAD_INPUT, STOPPED = 0, 1, 2, 3

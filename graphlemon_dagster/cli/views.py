@@ -8,8 +8,8 @@ from graphlemon_dagster.cli.narration import send_back_news
 from graphlemon_dagster.cli.output import table
 from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core.errors import BadInput
+from graphlemon_dagster.core.names import Json
 from graphlemon_dagster.core.usage import Tokens
-from graphlemon_dagster.core.values import Json
 from graphlemon_dagster.core.wording import usd
 from graphlemon_dagster.store.journal import CorruptTask
 from graphlemon_dagster.store.store import Store

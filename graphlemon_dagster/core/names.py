@@ -3,8 +3,9 @@
 import hashlib
 import json
 import re
-from typing import Literal, NewType
+from typing import Any, Literal, NewType
 
+Json = dict[str, Any]
 NodeId = NewType("NodeId", str)
 TaskId = NewType("TaskId", str)
 Status = Literal["queued", "running", "waiting", "paused", "blocked", "failed", "cancelled", "done"]

@@ -127,10 +127,14 @@ def _round(task: Task) -> tuple[NodeId, ...]:
     return tuple(node.id for node in unsettled if node.id not in barred)
 
 
-def _stalled(task: Task) -> ev.TaskBlocked | None:
+def runs_without_progress(task: Task) -> int:
+    """How many runs have started since the task last moved forward, counting one that is going."""
     since = task.last_seq(*_PROGRESS)
-    idle = sum(run.seq > since for run in task.all(ev.RunStarted))
-    ended = task.last(ev.RunEnded)
+    return sum(run.seq > since for run in task.all(ev.RunStarted))
+
+
+def _stalled(task: Task) -> ev.TaskBlocked | None:
+    idle, ended = runs_without_progress(task), task.last(ev.RunEnded)
     if idle < MOST_RUNS_WITHOUT_PROGRESS or not ended:
         return None
     return ev.TaskBlocked(

@@ -8,11 +8,10 @@ from graphlemon_dagster.core import spending
 from graphlemon_dagster.core.attention import is_retired, last_sweep, needs_person
 from graphlemon_dagster.core.branch_state import has_unpushed_delivery, has_work, pull_request
 from graphlemon_dagster.core.graph import ACCEPTANCE, DELIVER, FINAL_VERDICT, Node
-from graphlemon_dagster.core.names import NodeId
+from graphlemon_dagster.core.names import Json, NodeId
 from graphlemon_dagster.core.next_step import open_run
 from graphlemon_dagster.core.task import Task
 from graphlemon_dagster.core.task_warnings import warnings_of
-from graphlemon_dagster.core.values import Json
 
 MOST_FAILING = 20
 NodeState = Literal["pending", "running", "interrupted", "rejected", "settled"]
@@ -120,7 +119,7 @@ def _reason(task: Task) -> str | None:
         return f"It starts from the commit of {task.launch.after}, once that is done."
     if task.status == "blocked" and has_work(task) and FINAL_VERDICT not in task.freshness.settled:
         return (
-            f"{task.lifecycle.reason}\nOr fix it by hand: run `graphlemon export {task.id}`, "
+            f"{task.lifecycle.reason}\nOr mend it by hand: run `graphlemon export {task.id}`, "
             f"commit to the branch that it names, and run `graphlemon resume {task.id}`."
         )
     if task.status == "queued":

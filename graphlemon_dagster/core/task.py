@@ -43,6 +43,9 @@ class Task:
                 attempts[event.node] = with_event(attempts.get(event.node, ()), event)
         index = {**self._index, **{kind: (*self.all(kind), *new) for kind, new in added.items()}}
         task = Task(events[-1].seq, lifecycle, attempts, self.graph, index)
+        if added.keys() <= {ev.CallStarted, ev.CallEnded}:
+            # These events change no node's state, so the graph need not be assessed again.
+            vars(task)["freshness"] = self.freshness
         if added.keys() & {ev.TaskLaunched, ev.TaskResumed, ev.PlanAccepted, ev.CommitsTakenUp}:
             return Task(task.seq, lifecycle, attempts, task._build_graph(), index)
         return task

@@ -6,8 +6,6 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, mo
 
 from graphlemon_dagster.core.wording import some
 
-Json = dict[str, Any]
-
 
 class Value(BaseModel):
     # Validators are built on first use, so that a command pays only for those that it needs.

@@ -9,7 +9,7 @@ import json
 
 from graphlemon_dagster.agent.scripted.script import Script, Turns, answer
 from graphlemon_dagster.core.jury import JURORS
-from graphlemon_dagster.core.values import Json
+from graphlemon_dagster.core.names import Json
 
 GOAL = "Add slugify() and truncate() to textkit"
 TEST_COMMAND = "python3 -m unittest -q"

@@ -9,11 +9,10 @@ from graphlemon_dagster.assets.links import task_link, task_page
 from graphlemon_dagster.assets.publishing import Publisher
 from graphlemon_dagster.core import summary
 from graphlemon_dagster.core.graph import Node
-from graphlemon_dagster.core.names import NodeId, safe_name
+from graphlemon_dagster.core.names import Json, NodeId, safe_name
 from graphlemon_dagster.core.next_step import may_run
 from graphlemon_dagster.core.stats import author
 from graphlemon_dagster.core.task import Task
-from graphlemon_dagster.core.values import Json
 from graphlemon_dagster.core.wording import headline, usd
 from graphlemon_dagster.jobs.engine.executor import task_executor
 from graphlemon_dagster.jobs.listing import settled_cost

@@ -4,6 +4,7 @@ from graphlemon_dagster.core import branch_state as state
 from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core.errors import BadInput
 from graphlemon_dagster.core.graph import DELIVER
+from graphlemon_dagster.core.lifecycle import ACTIVE
 from graphlemon_dagster.core.owner_reports import own_words
 from graphlemon_dagster.core.task import Task
 from graphlemon_dagster.core.wording import some
@@ -45,10 +46,14 @@ def update(store: Store, journal: Journal, onto: str | None, *, must_change: boo
 
 
 def must_pass_again(store: Store, task: Task) -> bool:
-    """Whether people have added commits to the branch, which must be checked before a push."""
+    """Whether the gate must run before a push.
+
+    It must if people have added to the branch, or an earlier `pr` was interrupted in that gate.
+    """
+    if task.status != "done":
+        return bool(state.deliveries(task) and state.pull_request_asked(task))
     clone = task_clone(store.home, task)
-    is_there = task.status == "done" and clone.checkout.exists
-    return is_there and has_new_commits(clone, task, task.commit(DELIVER))
+    return clone.checkout.exists and has_new_commits(clone, task, task.commit(DELIVER))
 
 
 def push_now(store: Store, journal: Journal, draft: bool) -> Task:
@@ -66,8 +71,9 @@ def push_later(store: Store, journal: Journal, draft: bool) -> Task:
         if task.status in ("failed", "cancelled"):
             raise BadInput(f"{task.id} is {task.status}. Only work that passed the gate is pushed.")
         require_remote(task_clone(store.home, task), task.launch.branch or task.id)
+        again = going_on(store.home, task) if task.status in ACTIVE else []
         asked = ev.PullRequestAsked(kind="draft" if draft else "ready")
-        return [asked, *(_going_on_unless_merged(store, task) if task.status == "done" else [])]
+        return [asked, *(_going_on_unless_merged(store, task) if task.status == "done" else again)]
 
     return steer(store.home, journal, decide)
 

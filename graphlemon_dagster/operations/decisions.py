@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core.graph import DELIVER
 from graphlemon_dagster.core.lifecycle import ACTIVE
+from graphlemon_dagster.core.next_step import runs_without_progress
 from graphlemon_dagster.core.task import Task
 from graphlemon_dagster.operations.terms import current_terms
 from graphlemon_dagster.store.home import Home
@@ -20,5 +21,7 @@ def steer(home: Home, journal: Journal, decide: Callable[[Task], Sequence[ev.Eve
 
 
 def going_on(home: Home, task: Task) -> list[ev.Event]:
-    """The event that puts a stopped task back in the queue. An active task needs none."""
-    return [] if task.status in ACTIVE else [ev.TaskResumed(terms=current_terms(home, task))]
+    """The event that puts a stopped task back in the queue, or lets a stalling one try afresh."""
+    if task.status in ACTIVE and runs_without_progress(task) <= 1:
+        return []
+    return [ev.TaskResumed(terms=current_terms(home, task))]

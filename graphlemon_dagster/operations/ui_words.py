@@ -22,7 +22,7 @@ _FLAG = re.compile(rf"`({'|'.join(_FIELDS)})(?: [A-Z]+)?`")
 _FLAG_WITH_NUMBER = re.compile(rf"({'|'.join(_FIELDS)}) (\d+)")
 _PHRASES = {
     r"Read them with `graphlemon export [\w-]+`": "Read them",
-    r"\nOr fix it by hand: run `graphlemon export .*": "",
+    r"\nOr mend it by hand: run `graphlemon export .*": "",
     r"It waits for the sensors of `graphlemon up`.*": "It waits for its turn.",
     r"`graphlemon list` shows them all": "The board shows them all",
 }

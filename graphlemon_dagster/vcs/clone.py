@@ -181,7 +181,9 @@ class Clone:
                 git.cwd.mkdir(exist_ok=True)
                 hashing = self.checkout.git("rev-parse", "--show-object-format")
                 git("init", "--quiet", "--bare", "--template=", f"--object-format={hashing}")
-        if not (borrowed := self.path / "objects/info/alternates").exists():
+        # In a clone of format 1, Claude Code's sandbox may have left this file empty.
+        borrowed = self.path / "objects/info/alternates"
+        if not (borrowed.exists() and borrowed.stat().st_size):
             replace_file(borrowed, f"../{HISTORY}/objects\n")
         copy_settings(self.checkout, self.git)
 

@@ -12,7 +12,7 @@ from graphlemon_dagster.core.names import NodeId, digest
 from graphlemon_dagster.core.values import Value
 from graphlemon_dagster.vcs.folders import file_state
 from graphlemon_dagster.vcs.git import printable
-from graphlemon_dagster.vcs.litter import Litter
+from graphlemon_dagster.vcs.litter import Litter, placeholders_in
 from graphlemon_dagster.vcs.worktree import RECORD_FILE, Worktree
 
 
@@ -125,7 +125,8 @@ class Edits:
         return modified, added, littering
 
     def _litter(self, record: WorkRecord) -> Litter:
-        return Litter(self._worktree.path, (*record.litter, *record.copied))
+        root = self._worktree.path
+        return Litter(root, (*record.litter, *record.copied, *placeholders_in(root)))
 
     def _newly_ignored(self, record: WorkRecord) -> set[str]:
         """New files that git ignores. They are reported, since one may be source code."""

@@ -11,6 +11,22 @@ _CACHES = frozenset(
 )
 _CACHE_SUFFIXES = (".pyc", ".egg-info")
 _CACHE_MARKERS = ("pyvenv.cfg", "CACHEDIR.TAG")
+_PLACEHOLDERS = (
+    *(".bash_profile", ".bashrc", ".gitconfig", ".gitmodules", ".mcp.json", ".profile"),
+    *(".ripgreprc", ".zprofile", ".zshrc", ".claude", ".idea", ".vscode"),
+)
+
+
+def placeholders_in(tree: Path) -> list[str]:
+    """The empty files that Claude Code's own sandbox leaves behind when it is killed.
+
+    Only a worktree of format 1 can have them. Its `.git` is a file, and not a folder.
+    """
+    if not (tree / ".git").is_file():
+        return []
+    paths = (path for name in _PLACEHOLDERS for path in (tree / name, *(tree / name).rglob("*")))
+    empty = (path for path in paths if path.is_file() and not path.stat().st_size)
+    return [str(path.relative_to(tree)) for path in empty]
 
 
 class Litter:

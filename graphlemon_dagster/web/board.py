@@ -7,7 +7,7 @@ from math import ceil
 from urllib.parse import urlencode
 
 from graphlemon_dagster.assets.links import BOARD
-from graphlemon_dagster.core.values import Json
+from graphlemon_dagster.core.names import Json
 from graphlemon_dagster.operations.sweep import sweep_summary
 
 PAGE_SIZE = 50

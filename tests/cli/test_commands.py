@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from tests.support import team
-from tests.support.team import work
+from tests.support.team import CHECK, work
 from tests.support.world import COMMAND
 
 
@@ -46,7 +46,7 @@ def test_list_show_and_logs(world):
     assert "deliver: settled" in world.cli("logs", "add").out
     calls = world.cli("logs", "add", "double", "--prompts").out
     assert "You are the Coder" in calls and "> double.sh" in calls and "\x1b" not in calls
-    assert "| your check | fails | passes" in world.cli("logs", "add", "acceptance").out
+    assert f"| your check: `{CHECK}` | fails | passes" in world.cli("logs", "add", "acceptance").out
 
 
 def test_a_terminal_gets_the_live_graph(world):

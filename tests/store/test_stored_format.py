@@ -6,7 +6,9 @@ import pytest
 
 from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.store.tables import FORMAT_VERSION
+from graphlemon_dagster.vcs.litter import placeholders_in
 from tests.store.stored_homes import connected, move_to_postgres, restore, stored_tasks
+from tests.support.jails import write
 from tests.support.team import work
 
 # The stored names of the events so far. A later release may add some, but never lose one.
@@ -111,3 +113,11 @@ def test_a_clone_that_the_first_releases_sandbox_has_seen_takes_a_new_base(world
     (clone / "objects/info/alternates").touch()
     head = world.commit({"news": ""})
     assert world.run_small().json()["base_commit"] == head
+
+
+def test_what_the_first_releases_sandbox_left_in_a_worktree_is_no_work(tmp_path):
+    write(tmp_path, [".bashrc", ".claude/settings.json", "empty.py"], "")
+    write(tmp_path, [".claude/rules.md"], "Real work.")
+    assert placeholders_in(tmp_path) == []
+    write(tmp_path, [".git"], "gitdir: elsewhere")
+    assert placeholders_in(tmp_path) == [".bashrc", ".claude/settings.json"]

@@ -152,5 +152,8 @@ def github_for(world):
         write(world.user, [".config/gh/config.yml"], f"http_unix_socket: {short}/api\n")
         os.environ.update(GH_HOST=HOST, GH_TOKEN="made-up-token")
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        yield github
-        server.shutdown()
+        server.handle_error = lambda *_: None  # a `gh` that is killed breaks its connection
+        try:
+            yield github
+        finally:
+            server.shutdown()

@@ -14,7 +14,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from graphlemon_dagster.agent.scripted.script import ApiError, ReceivedCall, Script, Turns
-from graphlemon_dagster.core.values import Json
+from graphlemon_dagster.core.names import Json
 
 
 @contextmanager

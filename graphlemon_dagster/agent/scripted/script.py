@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from graphlemon_dagster.core.values import Json
+from graphlemon_dagster.core.names import Json
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from urllib.parse import quote
 
+from graphlemon_dagster.core.names import Json
 from graphlemon_dagster.core.owner_reports import REVIEW_PREAMBLE
-from graphlemon_dagster.core.values import Json
 from graphlemon_dagster.core.wording import excerpt, without_escapes
 from graphlemon_dagster.work.branch.github import GitHub, GitHubError, PullRequest
 

@@ -8,6 +8,9 @@ from graphlemon_dagster.work.answers import Opinion
 from graphlemon_dagster.work.calls.asking import ask_at
 from graphlemon_dagster.work.calls.call import A, Call
 from graphlemon_dagster.work.calls.inputs import inputs_of, past_of
+from graphlemon_dagster.work.checks.base import Base
+from graphlemon_dagster.work.checks.scripts.running import is_waived
+from graphlemon_dagster.work.checks.sequence import ARTIFACTS_VARIABLE, script_of
 from graphlemon_dagster.work.context import StepContext
 from graphlemon_dagster.work.nodes.ground_rules import broken_rule
 from graphlemon_dagster.work.nodes.mechanical import CHECKS
@@ -20,7 +23,18 @@ JUDGING_SKILL = "work-graph-node-review"
 def judge_work(step: StepContext, task: Task, node: Node) -> Finding:
     """A model's work must meet the engine's own rules before its plan's judgment is applied."""
     broken = None if is_finished_by_hand(task, node) else broken_rule(step, task, node)
-    return broken or judge(step, task, node)
+    finding = broken or judge(step, task, node)
+    if finding.ok and node.is_script:
+        _run_on_the_base(step, task, node)
+    return finding
+
+
+def _run_on_the_base(step: StepContext, task: Task, node: Node) -> None:
+    """The gate needs this stored result. Getting it now, while the Coder works, saves a wait."""
+    script = script_of(step.store, task, node.id)
+    # A script that reads other artifacts must wait, since some may not be written yet.
+    if not is_waived(node, script.text) and ARTIFACTS_VARIABLE not in script.text:
+        Base.first(step.store, step.workspaces, task).results([script])
 
 
 def judge(step: StepContext, task: Task, node: Node) -> Finding:

@@ -29,7 +29,7 @@ def test_a_send_back_builds_on_peoples_commits_here_and_on_the_remote(world):
     theirs = world.colleague(first["branch"], "echo theirs > theirs")
     outcome = send_back(world, first)
     task = outcome.json()
-    assert "Took up 2 commits" in outcome.err and task["branch"] == first["branch"]
+    assert "Included 2 commits" in outcome.err and task["branch"] == first["branch"]
     assert world.calls("work")[-1].tool_results[0].split() == ["mine", "theirs"]
     assert world.descends(task["commit"], mine, theirs) and world.work_counts()["coder.square"] == 1
     assert world.git("show", f"{task['branch']}:square.sh") == "echo by hand"

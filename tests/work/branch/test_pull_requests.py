@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from graphlemon_dagster.core import events as ev
+from graphlemon_dagster.store.store import open_store
 from graphlemon_dagster.work.branch.github import GitHub
 from tests.support.github import WEB, github_for
 from tests.support.programs import program
@@ -86,7 +88,7 @@ def test_a_review_is_taken_from_those_who_can_write_and_its_answer_is_pushed(wor
         task["commit"], theirs
     )
     refusal = world.ask("send-back", task["task"], "--from-pr").refusal()
-    assert "no new unresolved comment" in refusal and "stranger cannot write" in refusal
+    assert "no new unresolved comment" in refusal and "stranger are ignored" in refusal
 
 
 def test_githubs_errors_are_shown_and_lose_nothing(world, github):
@@ -190,3 +192,14 @@ def test_large_files_are_pushed_too(world, monkeypatch):
     world.script.on("work", "coder.double", work(DOUBLE, "echo large > data.bin"))
     world.run_small("--pr").json()
     assert [f.read_text() for f in world.origin.glob("lfs/objects/*/*/*")] == ["large\n"]
+
+
+def test_it_can_be_repeated_after_crashes_in_the_gate_for_peoples_commits(world, github):
+    task = world.run_small().json()
+    world.commit_on(task["branch"], {"mine": ""})
+    world.ask("pr", task["task"], "--detach").json()
+    crashes = [ev.RunStarted(run_id=f"dead-{n}", job="round", detached=False) for n in range(3)]
+    open_store().journal(task["task"]).append(ev.TaskStarted(), *crashes)
+    pushed = world.ask("pr", task["task"]).json()
+    assert on_the_remote(world, task["branch"]) == pushed["commit"] != task["commit"]
+    assert len(github.pulls) == 1

@@ -1,6 +1,7 @@
 """A pass is an exit code: no false success gets through."""
 
 import json
+import re
 
 import pytest
 
@@ -221,7 +222,7 @@ def test_a_named_check_is_told_run_and_reported(world):
     task = world.run_small().json()
     first, second = world.calls("work")
     assert "! grep -n TODO" in first.prompt and "double.sh:2:# TODO" in second.prompt
-    assert "| lint | passes | passes |" in world.cli("report", task["task"]).out
+    assert re.search(r"\| lint: .* \| passes \| passes \|", world.cli("report", task["task"]).out)
 
 
 def test_a_named_check_that_is_red_on_the_base_blocks_and_never_shows_the_change(strict):
