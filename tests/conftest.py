@@ -3,9 +3,11 @@
 import gc
 import os
 import signal
+import sqlite3
 
 import pytest
 from hypothesis import HealthCheck, settings
+from sqlalchemy import Pool, event
 
 from graphlemon_dagster.agent.scripted.script import Script
 from graphlemon_dagster.core.errors import NoSandbox
@@ -26,6 +28,13 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 gc.set_threshold(200_000, 20, 100)
 
 IN_CI = bool(os.environ.get("CI"))
+
+
+@event.listens_for(Pool, "connect")
+def do_not_wait_for_the_disk(connection, _):
+    """No test cuts the power, and what a killed process has written is kept anyway."""
+    if isinstance(connection, sqlite3.Connection):
+        connection.execute("PRAGMA synchronous = OFF")
 
 
 @pytest.fixture

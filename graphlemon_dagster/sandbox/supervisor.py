@@ -6,9 +6,10 @@ LIFELINE is a named pipe that graphlemon holds open, so the kernel tells us even
 This file runs alone, under `python -I -S`, once for each call: it imports next to nothing.
 """
 
+# `signal` only wraps this module in enums, whose import would take a quarter of our time.
+import _signal as signal  # type: ignore[import-not-found]
 import os
 import select
-import signal
 import sys
 
 GRACE_SECONDS = 2

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from graphlemon_dagster.core.errors import BadInput, GraphlemonError
-from graphlemon_dagster.vcs.process import gitpython, run_watched
+from graphlemon_dagster.vcs.process import gitpython, run_git
 
 OLDEST_GIT = (2, 38)  # for `merge-tree --write-tree`
 FETCH = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
@@ -38,6 +38,11 @@ _INHERITED = frozenset(
         *("DIR", "WORK_TREE", "INDEX_FILE", "COMMON_DIR", "PREFIX", "NAMESPACE", "CONFIG"),
         *("OBJECT_DIRECTORY", "ALTERNATE_OBJECT_DIRECTORIES", "QUARANTINE_PATH", "SHALLOW_FILE"),
     )
+)
+# These commands run no filter and reach no remote, so they end by themselves if graphlemon dies.
+_SELF_CONTAINED = frozenset(
+    {"rev-parse", "merge-base", "for-each-ref", "update-ref", "config", "var", "remote", "init"}
+    | {"log", "ls-tree", "diff-tree", "cat-file", "hash-object", "write-tree", "commit-tree"}
 )
 ENGINE_IDENTITY = ("graphlemon", "graphlemon@localhost")
 
@@ -97,9 +102,10 @@ class Git:
         unset = ["env", *(part for name in inherited for part in ("-u", name))] if inherited else []
         command = [*unset, "git", *_OVERRIDES, *map(str, args)]
         env = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", **self.env}
+        may_hang = args[0] not in _SELF_CONTAINED
         try:
-            code, output, errors = run_watched(
-                command, self.cwd, env, os.fsencode(stdin), self.check_cancelled
+            code, output, errors = run_git(
+                command, self.cwd, env, os.fsencode(stdin), self.check_cancelled, may_hang=may_hang
             )
         except TimeoutError:
             raise GitError(f"`git {args[0]}` failed in {self.cwd}", "it took too long.") from None

@@ -28,36 +28,37 @@ exit $status
 """
 
 
-def run_watched(
+def run_git(
     command: Sequence[str],
     cwd: Path,
     env: Mapping[str, str],
     stdin: bytes,
     check_cancelled: Callable[[], None],
+    *,
+    may_hang: bool,
 ) -> tuple[int, bytes, bytes]:
-    """Returns the exit code, output and errors.
+    """Returns the exit code, output and errors. Raises TimeoutError, or what the check raises.
 
-    Raises TimeoutError, or what `check_cancelled` raises.
+    Only a command that `may_hang` gets a watcher, which doubles the time that git takes to start.
     """
     theirs, ours = os.pipe()
+    watcher = ["/bin/sh", "-c", _WATCHED, f"/dev/fd/{theirs}"] if may_hang else []
     with os.fdopen(theirs, "rb"), os.fdopen(ours, "wb") as lifeline, _as_a_file(stdin) as given:
-        process = (
-            gitpython()
-            .Git(cwd)
-            .execute(
-                ["/bin/sh", "-c", _WATCHED, f"/dev/fd/{theirs}", *command],
-                as_process=True,
-                istream=given,
-                env=env,
-                pass_fds=[theirs],
-                # A new session keeps Ctrl-C from git, which would leave lock files behind.
-                start_new_session=True,
-            )
+        git = gitpython().Git(cwd)
+        process = git.execute(
+            [*watcher, *command],
+            as_process=True,
+            istream=given,
+            env=env,
+            pass_fds=[theirs],
+            # A new session keeps Ctrl-C from git, which would leave lock files behind.
+            start_new_session=True,
         )
         try:
             output, errors = _wait(process, check_cancelled)
         except BaseException:
-            lifeline.close()
+            end = lifeline.close if may_hang else process.terminate
+            end()
             with suppress(subprocess.TimeoutExpired):
                 process.communicate(timeout=ENDING_SECONDS)
             raise

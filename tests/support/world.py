@@ -87,13 +87,13 @@ class World:
         self.root, self.script = root, script
         self.repo, self.home, self.user = root / "repo", root / "home", root / "user"
         self._settings = {"sandbox": {"mode": "required" if sandboxed else "off"}}
-        self._started = []
+        self._started, self._older = [], {*psutil.process_iter()}
         self.home.mkdir()
         self.settings()
         self.repo.mkdir()
         self.git("init", "-q", "--initial-branch=trunk")
-        self.git("config", "user.name", "Test User")
-        self.git("config", "user.email", "user@example.invalid")
+        with (self.repo / ".git/config").open("a") as config:
+            config.write("[user]\nname = Test User\nemail = user@example.invalid\n")
         self.commit({"half.sh": "echo $(($1 / 2))\n", "test.sh": 'test "$(sh half.sh 8)" = 4\n'})
         team.staff(script)
 
@@ -222,7 +222,7 @@ class World:
     def processes(self):
         """Those that were started from this world, and so have a home folder in it."""
         found = []
-        for process in psutil.process_iter():
+        for process in {*psutil.process_iter()} - self._older:
             with suppress(psutil.Error):
                 is_helper = "multiprocessing" in " ".join(process.cmdline())
                 ours = process.environ().get("HOME", "").startswith(f"{self.root}/")
