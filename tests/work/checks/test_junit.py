@@ -140,7 +140,8 @@ class TestExcuses:
     def test_a_case_that_already_failed_is_excused_by_name(self, world):
         world.commit({"test_suite.py": "def test_good(): pass\ndef test_old(): assert False\n"})
         task = world.run_small("--test-command", f"cd . && {PYTEST}").json()
-        assert "test_suite::test_old" in world.cli("report", task["task"]).out
+        assert "no new failure (1 passed, 1 failed)" in world.cli("report", task["task"]).out
+        assert "test_suite::test_old" in task["warnings"][0]
 
     def test_a_case_that_is_gone_is_not(self, world):
         world.script.on("work", "coder.double", work(DOUBLE, "rm t/good.sh"))
