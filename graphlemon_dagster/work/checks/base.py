@@ -47,7 +47,7 @@ def require_named_checks_pass(on_base: Mapping[Check, Result]) -> None:
             raise Blocked(
                 f"The check `{check.name}` fails before any change: it {result.ending} on the base "
                 f"commit.\n{result.tail}\n"
-                'Mend it, or set it to "" under [checks] in graphlemon.toml.'
+                'Fix it, or set it to "" under [checks] in graphlemon.toml.'
             )
 
 
