@@ -76,9 +76,11 @@ def uneven_graph(world):
 
 
 def late_against_early(world):
-    command(*world.small(*chain(500), check="test -e n0.txt"), "--budget", 1000)
-    between = gaps(world.calls("work"))
-    return statistics.median(between[-40:]) / statistics.median(between[:40])
+    """The early nodes are those of a second task, since a machine's speed drifts within minutes."""
+    for length in (500, 41):
+        command(*world.small(*chain(length), check="test -e n0.txt"), "--budget", 1000)
+    calls = world.calls("work")
+    return statistics.median(gaps(calls[459:500])) / statistics.median(gaps(calls[500:]))
 
 
 def one_node(world):

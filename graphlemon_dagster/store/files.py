@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 from graphlemon_dagster.core.errors import BadInput
 from graphlemon_dagster.core.narrowing import HOME_ONLY, narrowed
 from graphlemon_dagster.core.settings import Sandbox, Settings, TaskSettings
+from graphlemon_dagster.core.spending import SCRIPTED_MODEL
 from graphlemon_dagster.core.values import problems
 from graphlemon_dagster.store.home import SETTINGS_FILE, Home, expanded
 
@@ -58,6 +59,9 @@ def task_settings(
             f"Move it to {home.settings_file}."
         )
     settings, held = narrowed(home_settings(home), validated(TaskSettings, written, path))
+    if SCRIPTED_MODEL in settings.models.values():
+        # Its calls are not counted against the day's budget, and a gateway might serve any name.
+        raise BadInput(f"models: {SCRIPTED_MODEL} is only for the demo. Name a real model.")
     notices = [f"{path} may only lower {key}, so your own value stands." for key in held]
     notices += _without_effect(settings.sandbox)
     given = flags | {"loop_limits": settings.loop_limits.with_changes(limits or {})}

@@ -77,3 +77,8 @@ def test_a_plan_may_override_a_key_that_it_merges_in(world):
         "nodes:\n- &a {id: a, task_prompt: Do.}\n- &b {<<: *a, id: b}\n- {<<: *b, id: c}\n"
     )
     assert len(world.ask("run", "A goal", "--plan", "plan.yaml", "--detach").json()["nodes"]) == 9
+
+
+def test_a_repository_cannot_name_the_model_that_the_days_budget_ignores(world):
+    world.commit({"graphlemon.toml": '[models]\ncoder = "scripted-model"\n'})
+    assert "only for the demo" in world.run_small().refusal()
