@@ -46,12 +46,14 @@ def update(store: Store, journal: Journal, onto: str | None, *, must_change: boo
 
 
 def must_pass_again(store: Store, task: Task) -> bool:
-    """Whether the gate must run before a push.
+    """Whether the task must deliver again before a push.
 
-    It must if people have added to the branch, or an earlier `pr` was interrupted in that gate.
+    It must if people have added to the branch, or if it is under way again, as when an earlier
+    `pr` was interrupted.
     """
     if task.status != "done":
-        return bool(state.deliveries(task) and state.pull_request_asked(task))
+        is_under_way = task.status in ACTIVE or state.pull_request_asked(task)
+        return bool(is_under_way and state.deliveries(task))
     clone = task_clone(store.home, task)
     return clone.checkout.exists and has_new_commits(clone, task, task.commit(DELIVER))
 
@@ -71,9 +73,10 @@ def push_later(store: Store, journal: Journal, draft: bool) -> Task:
         if task.status in ("failed", "cancelled"):
             raise BadInput(f"{task.id} is {task.status}. Only work that passed the gate is pushed.")
         require_remote(task_clone(store.home, task), task.launch.branch or task.id)
-        again = going_on(store.home, task) if task.status in ACTIVE else []
         asked = ev.PullRequestAsked(kind="draft" if draft else "ready")
-        return [asked, *(_going_on_unless_merged(store, task) if task.status == "done" else again)]
+        if task.status == "done":
+            return [asked, *_going_on_unless_merged(store, task)]
+        return [asked, *(going_on(store.home, task) if task.status in ACTIVE else [])]
 
     return steer(store.home, journal, decide)
 

@@ -21,7 +21,11 @@ def steer(home: Home, journal: Journal, decide: Callable[[Task], Sequence[ev.Eve
 
 
 def going_on(home: Home, task: Task) -> list[ev.Event]:
-    """The event that puts a stopped task back in the queue, or lets a stalling one try afresh."""
-    if task.status in ACTIVE and runs_without_progress(task) <= 1:
+    """The event that makes a task act on a decision. One that is at work needs none.
+
+    An active task is not at work if it has just delivered, or if its runs keep dying.
+    """
+    has_work_ahead = DELIVER not in task.freshness.settled and runs_without_progress(task) <= 1
+    if task.status in ACTIVE and has_work_ahead:
         return []
     return [ev.TaskResumed(terms=current_terms(home, task))]

@@ -5,8 +5,11 @@ import json
 import pytest
 
 from graphlemon_dagster.core import events as ev
+from graphlemon_dagster.core.branch_state import pull_request_asked
+from graphlemon_dagster.driver import Driver
 from graphlemon_dagster.store.store import open_store
 from graphlemon_dagster.work.branch.github import GitHub
+from tests.support.fakes import NO_RUNS, fake_agent, run_in_order
 from tests.support.github import WEB, github_for
 from tests.support.programs import program
 from tests.support.team import DOUBLE, node, passing_verdict, work
@@ -203,3 +206,15 @@ def test_it_can_be_repeated_after_crashes_in_the_gate_for_peoples_commits(world,
     pushed = world.ask("pr", task["task"]).json()
     assert on_the_remote(world, task["branch"]) == pushed["commit"] != task["commit"]
     assert len(github.pulls) == 1
+
+
+def test_it_can_be_repeated_after_a_crash_between_the_delivery_and_the_end(world, github):
+    task = world.run_small().json()
+    world.commit_on(task["branch"], {"mine": ""})
+    world.ask("pr", task["task"], "--detach").json()
+    store, journal = open_store(), open_store().journal(task["task"])
+    Driver(store, NO_RUNS, journal, detached=False).advance()
+    run_in_order(store, journal, fake_agent(world.script))
+    assert world.task().status == "running" and len(github.pulls) == 1
+    assert world.ask("pr", task["task"]).json()["status"] == "done" and len(github.pulls) == 1
+    assert not pull_request_asked(world.task()), "a later delivery would be pushed unasked"
