@@ -82,7 +82,7 @@ def _loop_errors(draft: Draft, node: NodeId) -> Iterator[str]:
     action = (draft.specs[node].on_fail or OnFail()).action
     targets = draft.loop_targets[node]
     if action == "dynamic_loop_back" and not draft.by_hand:
-        yield "dynamic_loop_back is for hand-written plans; use loop_back or retry_draft."
+        yield "dynamic_loop_back is for hand-written plans; use loop_back or retry_self."
     if action != "loop_back":
         if targets:
             yield "it has an on_failure edge, but its on_fail action is not loop_back."

@@ -81,7 +81,7 @@ def _names_a_secret(key: str) -> bool:
 
 def _passwords(text: str) -> Iterator[str]:
     for password in _URL_PASSWORD.findall(text):
-        if not _is_distinctive(password):
+        if len(password) < (SHORTEST_VALUE if password.isalpha() else SHORTEST_MIXED_VALUE):
             # So short a password would match other text, so it is recognized only inside a URL.
             yield f":{password}@"
         else:

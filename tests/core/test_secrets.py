@@ -81,3 +81,8 @@ def test_a_private_key_is_known_however_its_lines_end():
     lines = ["-----BEGIN RSA PRIVATE KEY-----", "A" * 64, "B" * 20, "-----END RSA PRIVATE KEY-----"]
     for text in ("\n".join(lines), json.dumps({"private_key": "\n".join(lines)})):
         assert secrets_in(text) == {"A" * 64, "B" * 20}
+
+
+@pytest.mark.parametrize("password", ["my_pass_wd", "84726193"])
+def test_a_urls_password_that_is_no_plain_word_is_known_outside_the_url_too(password):
+    assert secrets_in(f"A=pg://me:{password}@db") == {password}
