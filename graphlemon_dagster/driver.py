@@ -23,7 +23,7 @@ from graphlemon_dagster.store.store import Store
 from graphlemon_dagster.work.branch.starting import start_events
 from graphlemon_dagster.work.outages import outages_journaled
 from graphlemon_dagster.work.retry.fix_skill import end_trials
-from graphlemon_dagster.work.workspace.clones import task_clone
+from graphlemon_dagster.work.workspace.clones import clone_with_checkout
 from graphlemon_dagster.work.workspace.workspaces import task_workspaces
 
 POLL_SECONDS = 0.25
@@ -95,7 +95,7 @@ class Driver:
 
     def _begin(self, task: Task, step: steps.Round | steps.Retry) -> ev.RunStarted | None:
         with self._outages():
-            task_clone(self._store.home, task).checkout.require_exists()
+            clone_with_checkout(self._store.home, task)
             self._store.home.reserve_disk_space()
             run = steps.run_for(step, str(uuid.uuid4()), self._detached)
             return steps.open_run(self._record(task, run))

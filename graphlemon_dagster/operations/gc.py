@@ -15,6 +15,7 @@ from graphlemon_dagster.vcs.clone import Clone
 from graphlemon_dagster.vcs.edits import Edits
 from graphlemon_dagster.vcs.folders import remove_folder
 from graphlemon_dagster.vcs.worktree import Worktree
+from graphlemon_dagster.work.workspace.downloads import cache_folder
 from graphlemon_dagster.work.workspace.workspaces import remove_workspace
 
 
@@ -37,11 +38,11 @@ def collect_garbage(store: Store) -> GcResult:
         before = _size(project)
         # No workspace can be made while this is held, and so none can start to use the cache.
         with clone.lock():
-            if (project / "cache").exists() and not any(
+            if (cache := cache_folder(clone)).exists() and not any(
                 _is_live(home, w) for w in _worktrees(home, clone)
             ):
-                remove_folder(project / "cache")
-                result.removed.append(str(project / "cache"))
+                remove_folder(cache)
+                result.removed.append(str(cache))
             for git in (clone.history.git, clone.git):
                 if (git.cwd / "HEAD").exists():
                     git("repack", "-d", "--local", "--quiet")
