@@ -1,7 +1,6 @@
 """`up`: the UI's server, under the supervisor, so that nothing outlives it."""
 
 import signal
-import socket
 import subprocess
 import sys
 import time
@@ -22,7 +21,7 @@ from graphlemon_dagster.sandbox.lifeline import Lifeline
 from graphlemon_dagster.store.journal import CorruptTask
 from graphlemon_dagster.store.locks import Locks
 from graphlemon_dagster.store.store import Store
-from graphlemon_dagster.web.access import HOST, ui_token
+from graphlemon_dagster.web.access import HOST, is_listening, ui_token
 
 SERVER = "graphlemon_dagster.web.server"
 STOPPING_SECONDS = 15
@@ -34,7 +33,7 @@ def serve(store: Store, port: int) -> None:
     with ExitStack() as stack:
         if not stack.enter_context(locks.if_free("server")):
             raise BadInput(f"`graphlemon up` is already running for {home.path}.")
-        if _is_listening(port):
+        if is_listening(port):
             raise BadInput(f"Port {port} is in use. Choose another with --port.")
         with open_instance(store) as instance:
             require_queue(instance)
@@ -62,7 +61,7 @@ def _attend(server: subprocess.Popen[bytes], port: int, link: str, log: Path) ->
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     say("Starting Dagster…")
-    while server.poll() is None and not _is_listening(port):
+    while server.poll() is None and not is_listening(port):
         time.sleep(0.1)
     if server.poll() is None:
         print(f"graphlemon is at {link}", flush=True)
@@ -91,8 +90,3 @@ def _pause_its_tasks(store: Store) -> None:
 def _in_foreground(locks: Locks, task_id: str) -> bool:
     with locks.if_free("driver", task_id, wait=1) as free:
         return not free
-
-
-def _is_listening(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex((HOST, port)) == 0

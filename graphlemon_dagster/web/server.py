@@ -12,7 +12,7 @@ from graphlemon_dagster.jobs.engine.hosting import Hosted, hosted
 from graphlemon_dagster.jobs.engine.instance import open_instance
 from graphlemon_dagster.sandbox.confinement import temp_root
 from graphlemon_dagster.store.store import open_store
-from graphlemon_dagster.web.access import HOST, ui_token
+from graphlemon_dagster.web.access import listen, ui_token
 from graphlemon_dagster.web.guard import Guard
 from graphlemon_dagster.web.reloading import Reloader
 from graphlemon_dagster.web.routes import Pages
@@ -35,7 +35,8 @@ def main(port: int) -> None:
 
 def _serve(app: ASGIApp, port: int) -> None:
     # Requests are not logged, since the sign-in link holds the token.
-    uvicorn.run(app, host=HOST, port=port, log_level="warning", access_log=False, lifespan="off")
+    config = uvicorn.Config(app, log_level="warning", access_log=False, lifespan="off")
+    uvicorn.Server(config).run(listen(port))
 
 
 def _end_with_the_daemon(dagster: Hosted) -> None:

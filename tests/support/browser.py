@@ -1,7 +1,9 @@
 """The board and Dagster's UI, in the Chromium that is on PATH."""
 
 import json
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
 from urllib.request import ProxyHandler, Request, build_opener
 
 from playwright.sync_api import expect, sync_playwright
@@ -16,7 +18,7 @@ QUIET = [
     "--disable-component-update",
     "--disable-sync",
     "--disable-quic",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE *.localhost",
 ]
 
 
@@ -106,16 +108,24 @@ class Ui:
             return False
 
 
+def private_address(url, token):
+    """Where the link that `up` prints sends a browser."""
+    with closing(HTTPConnection(urlsplit(url).netloc)) as connection:
+        connection.request("GET", f"/?token={token}")
+        return f"http://{urlsplit(connection.getresponse().headers['Location']).netloc}"
+
+
 @contextmanager
 def signed_in(url, token, width=1280, height=900, **options):
     chromium = program("chromium", "chromium-browser", "google-chrome")
     expect.set_options(timeout=90_000)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
-        size = {"width": width, "height": height}
+        size, url = {"width": width, "height": height}, private_address(url, token)
         page = browser.new_context(base_url=url, viewport=size, **options).new_page()
         page.set_default_timeout(90_000)
-        page.goto(f"/tasks?token={token}")
+        page.goto(f"/tasks?token={token}", wait_until="commit")
+        page.wait_for_url("/tasks")
         yield page
         browser.close()
 

@@ -1,11 +1,19 @@
 """Only the UI's owner gets in, and only from the UI's own pages."""
 
+import re
+import socket
+from http.server import BaseHTTPRequestHandler
+from urllib.parse import urlsplit
+
 import pytest
+from playwright.sync_api import expect
+from starlette.requests import HTTPConnection
 
 from graphlemon_dagster.core.errors import BadInput
 from graphlemon_dagster.store.home import Home
-from graphlemon_dagster.web.access import ui_token
-from tests.support.jails import web_server
+from graphlemon_dagster.web.access import addresses, ui_token
+from graphlemon_dagster.web.sign_in import SignIn
+from tests.support.jails import serving, web_server
 
 UPGRADE = {
     "Connection": "Upgrade",
@@ -16,7 +24,8 @@ UPGRADE = {
 
 
 def cookie_of(site):
-    return {"Cookie": site.request(f"/?token={site.token}").headers["Set-Cookie"].partition(";")[0]}
+    response = site.request(f"/?token={site.token}", {"Host": "ui.example"})
+    return {"Cookie": response.headers["Set-Cookie"].partition(";")[0]}
 
 
 def statuses(site, headers):
@@ -25,17 +34,59 @@ def statuses(site, headers):
     return [site.request(*request).status for request in requests]
 
 
-def test_the_link_sets_a_strict_cookie_and_leaves_the_token_behind(site):
-    response = site.request(f"/tasks?q=a+b&token={site.token}")
-    assert (response.status, response.headers["Location"]) == (303, "/tasks?q=a+b")
+def test_the_link_leads_to_a_private_host_and_only_there_sets_a_cookie(site):
+    link = f"/tasks?q=a+b&token={site.token}"
+    private = urlsplit(site.request(link).headers["Location"]).hostname
+    assert re.fullmatch(r"graphlemon-[0-9a-f]{16}\.localhost", private)
+    for shared in ("127.0.0.1", "LocalHost", "[::1]", f"graphlemon-{'0' * 16}.localhost"):
+        for header in ("Host", "X-Forwarded-Host"):
+            moved = site.request(link, {header: f"{shared}:8000"}).headers
+            assert (moved["Location"], moved["Set-Cookie"]) == (f"//{private}:8000{link}", None)
+    response = site.request(link, {"Host": f"{private}:8000"})
+    assert 'url=/tasks?q=a+b"' in response.text and site.token not in response.text
     cookie = response.headers["Set-Cookie"]
     assert "HttpOnly" in cookie and "SameSite=strict" in cookie and site.token not in cookie
+    assert "Domain" not in cookie and "Secure" not in cookie
+
+
+def test_behind_a_proxy_the_cookie_is_for_its_host(site):
+    proxy = {"X-Forwarded-Host": "ui.example", "X-Forwarded-Proto": "https"}
+    assert "Secure" in site.request(f"/?token={site.token}", proxy).headers["Set-Cookie"]
     assert statuses(site, cookie_of(site)) == [200, 200, 101]
     for path in ("//example.invalid/", "/%5Cexample.invalid/"):
-        onward = site.request(f"{path}?token={site.token}").headers["Location"]
-        assert not onward.startswith(("//", "/\\"))
-    behind_tls = site.request(f"/?token={site.token}", {"X-Forwarded-Proto": "https"})
-    assert "Secure" in behind_tls.headers["Set-Cookie"] and "Secure" not in cookie
+        page = site.request(f"{path}?token={site.token}", proxy).text
+        assert re.search(r"url=/(%5C)?example", page)
+
+
+def test_a_cookie_is_worth_nothing_to_a_later_server(site):
+    cookie = cookie_of(site)["Cookie"].encode()
+    request = HTTPConnection({"type": "http", "headers": [(b"cookie", cookie)]})
+    assert not SignIn(site.token).is_signed_in(request)
+
+
+def test_a_browser_tells_another_port_neither_the_cookie_nor_its_host(site):
+    heard = []
+
+    class Other(BaseHTTPRequestHandler):
+        def do_GET(self):
+            heard.append(str(self.headers))
+            self.send_error(404)
+
+    with site.page() as page, serving(Other) as other:
+        page.context.clear_cookies()
+        page.goto(f"http://127.0.0.1:{site.port}/tasks")
+        page.get_by_label("Token").fill(site.token)
+        page.get_by_role("button", name="Sign in").click()
+        expect(page.get_by_role("link", name="Lineage")).to_be_visible()
+        page.evaluate("address => location.assign(address)", f"http://127.0.0.1:{other}/")
+        page.wait_for_url(f"http://127.0.0.1:{other}/")
+    assert heard and "graphlemon" not in "".join(heard)
+
+
+def test_up_refuses_a_port_that_is_taken_on_any_loopback_address(world):
+    for host, family in addresses():
+        with socket.create_server((host, 0), family=family) as taken:
+            assert "is in use" in world.cli("up", "--port", taken.getsockname()[1]).refusal()
 
 
 def test_without_the_token_there_is_nothing(site):
@@ -84,11 +135,12 @@ def test_a_page_on_another_port_can_do_nothing_in_a_real_browser(site, world):
         return await new Promise((tell) => socket.onopen = socket.onerror = (e) => tell(e.type));
     }"""
     with site.page() as page, web_server([]) as other:
-        page.goto(f"http://127.0.0.1:{other}/")
-        assert page.evaluate(attempts, [f"http://127.0.0.1:{site.port}", task]) == "error"
+        host = urlsplit(page.url).hostname
+        page.goto(f"http://{host}:{other}/")
+        assert page.evaluate(attempts, [f"http://{host}:{site.port}", task]) == "error"
         assert world.task().status == "queued"
         page.goto("/tasks")
-        assert page.evaluate(attempts, [f"http://127.0.0.1:{site.port}", task]) == "open"
+        assert page.evaluate(attempts, [f"http://{host}:{site.port}", task]) == "open"
         assert world.task().status == "cancelled"
 
 
