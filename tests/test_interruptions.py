@@ -43,6 +43,16 @@ def test_ctrl_c_pauses_and_loses_nothing(world):
     assert assert_goes_on(world)["unreported_usd"] == 0
 
 
+def test_dagsters_terminate_pauses_a_task_that_runs_in_a_terminal(world):
+    process = stalled(world)
+    with open_instance(open_store()) as instance:
+        (run,) = instance.get_runs()
+        assert instance.run_coordinator.cancel_run(run.run_id)
+        assert "Its run was terminated" in world.finish(process).json(3)["reason"]
+        assert instance.get_run_by_id(run.run_id).status.name == "CANCELED"
+    assert world.task().status == "paused" and not world.processes()
+
+
 def test_kill_9_leaves_no_process_and_loses_nothing(world):
     os.killpg(stalled(world).pid, signal.SIGKILL)
     wait_for(lambda: not world.processes(), "every process to end", 20)

@@ -37,6 +37,18 @@ def status_of(world, task, status):
     return wait_for(lambda: world.task(task).status == status, f"{task} to be {status}", pause=0.3)
 
 
+def stalling(world):
+    wait_for((world.user / "stalling").exists, "a command to stall")
+    (world.user / "stalling").unlink()
+    return world.task().last(ev.RunStarted).run_id
+
+
+def kill_the_worker(world):
+    """That is the parent of the stalling command's supervisor. `up` has a supervisor too."""
+    supervisors = (p for p in world.processes() if "supervisor.py" in " ".join(p.cmdline()[:4]))
+    max(supervisors, key=psutil.Process.create_time).parent().kill()
+
+
 def test_launch_loop_back_lineage_and_sweep_in_a_browser(world):
     world.script.on("work", "coder.double", work(WRONG_DOUBLE), work(DOUBLE))
     world.script.on("work", "planner.sdd", work(content=DESIGN))
@@ -130,12 +142,28 @@ def test_the_sensors_sort_out_what_they_find(world):
     assert "is damaged" in world.finish(world.start("show", corrupt)).refusal()
 
 
-def test_plain_dagster_dev_runs_a_task_through_terminate_a_dead_worker_and_steering(world):
-    def stalling():
-        wait_for((world.user / "stalling").exists, "the Coder to stall")
-        (world.user / "stalling").unlink()
-        return world.task().last(ev.RunStarted).run_id
+def test_up_terminates_its_runs_and_closes_those_that_die(world):
+    world.settings(executor="multiprocess")
+    stalls_once_merged = "test ! -e merged || { touch $HOME/stalling; sleep 300; }; sh double.sh 5"
+    world.script.on("work", "coder.double", STALLS, work(DOUBLE))
+    task = world.ask(*world.small(check=stalls_once_merged), "--detach").json()["task"]
+    ui = Ui(world)
+    assert ui.terminate(stalling(world)) == "CANCELED" and world.task().status == "paused"
+    world.ask("resume", task, "--detach").json()
+    status_of(world, task, "done")
 
+    world.git("merge", f"graphlemon/{task}")
+    world.commit({"merged": ""})
+    swept = ui.launch("validation_sweep", {})
+    stalling(world)
+    assert ui.terminate(swept) == "CANCELED"
+    swept = ui.launch("validation_sweep", {})
+    stalling(world)
+    kill_the_worker(world)
+    assert ui.outcome(swept) == "FAILURE" and "Its process exited -9" in ui.log(swept)
+
+
+def test_plain_dagster_dev_runs_a_task_through_terminate_a_dead_worker_and_steering(world):
     def steer(**config):
         return ui.outcome(
             ui.launch("steer_task", {"ops": {"steer": {"config": {"task": job, **config}}}})
@@ -150,13 +178,11 @@ def test_plain_dagster_dev_runs_a_task_through_terminate_a_dead_worker_and_steer
     job, dagster = job_name(task), str(Path(sys.executable).with_name("dagster"))
     ui = Ui(world, "dev", command=dagster, cwd=PROJECT)
 
-    ui.ask("mutation($r: String!) {terminateRun(runId: $r) {__typename}}", r=(run := stalling()))
-    assert ui.outcome(run) == "CANCELED" and world.task().status == "paused"
+    assert ui.terminate(stalling(world)) == "CANCELED" and world.task().status == "paused"
     assert steer(action="resume") == "SUCCESS"
 
-    run = stalling()
-    (supervisor,) = (p for p in world.processes() if "supervisor.py" in " ".join(p.cmdline()[:4]))
-    psutil.Process(supervisor.ppid()).kill()
+    run = stalling(world)
+    kill_the_worker(world)
     status_of(world, task, "done")
     assert ui.outcome(run) == "FAILURE" and not world.ask("show", task).json()["loops"]
     with dg.DagsterInstance.get() as instance:

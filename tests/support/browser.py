@@ -81,6 +81,10 @@ class Ui:
         }"""
         return self.ask(mutation, r=run_id, s=strategy)["launchRunReexecution"]["run"]["id"]
 
+    def terminate(self, run_id):
+        self.ask("mutation($r: String!) {terminateRun(runId: $r) {__typename}}", r=run_id)
+        return self.outcome(run_id)
+
     def log(self, run_id):
         query = """query($r: ID!) {logsForRun(runId: $r) {... on EventConnection {events {
             ... on MessageEvent {message} ... on ErrorEvent {error {message stack}}

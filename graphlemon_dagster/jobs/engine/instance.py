@@ -52,10 +52,11 @@ def _tuned(postgres: bool) -> dict[str, Any]:
                 "dequeue_interval_seconds": 1,
                 # graphlemon limits concurrency itself, with `max_active_tasks`.
                 "max_concurrent_runs": -1,
-                # A run may be launched just as the code location reloads.
-                "max_user_code_failure_retries": 3,
-                "user_code_failure_retry_delay": 2,
             },
+        },
+        "run_launcher": {
+            "module": "graphlemon_dagster.jobs.engine.launcher",
+            "class": "ForkingLauncher",
         },
         "sensors": {"use_threads": True, "num_workers": 4},
         "retention": {"sensor": {"purge_after_days": {"skipped": 1, "failure": 30, "success": 90}}},

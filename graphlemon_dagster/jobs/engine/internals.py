@@ -18,7 +18,7 @@ from dagster._core.remote_origin import RemoteRepositoryOrigin
 from graphlemon_dagster.core.errors import BadInput
 from graphlemon_dagster.jobs.tags import LOCATION, REPOSITORY
 
-# What a step imports. A process that forks its steps imports these once, for all of them.
+# What a run imports. A process that forks runs or steps imports these once, for all of them.
 PRELOADED = (
     "graphlemon_dagster.definitions",
     "graphlemon_dagster.agent.claude.call",
@@ -102,7 +102,7 @@ def require_queue(instance: dg.DagsterInstance) -> None:
 
 def close_dead_run(instance: dg.DagsterInstance, run: dg.DagsterRun, reason: str) -> None:
     """Close a run whose process is gone or will never come, and free its pool slots."""
-    if run.status == dg.DagsterRunStatus.QUEUED:
+    if run.status in (dg.DagsterRunStatus.QUEUED, dg.DagsterRunStatus.CANCELING):
         instance.report_run_canceled(run, reason)
     elif not run.is_finished:
         instance.report_run_failed(run, reason)

@@ -1,0 +1,37 @@
+"""Lets a run notice that somebody has pressed Terminate, whichever process started the run."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import dagster as dg
+
+LOOK_SECONDS = 0.5
+TERMINATING = (dg.DagsterRunStatus.CANCELING, dg.DagsterRunStatus.CANCELED)
+
+logger = logging.getLogger("graphlemon")
+
+
+@contextmanager
+def on_termination(
+    instance: dg.DagsterInstance, run_id: str, stop: Callable[[], object]
+) -> Iterator[None]:
+    """Calls `stop` once, from another thread, if the run is terminated during the block."""
+    over = threading.Event()
+
+    def watch() -> None:
+        while not over.wait(LOOK_SECONDS):
+            try:
+                if (run := instance.get_run_by_id(run_id)) and run.status in TERMINATING:
+                    stop()
+                    return
+            except Exception as error:  # such as a database that is restarting
+                logger.debug("Cannot tell whether %s was terminated: %s", run_id, error)
+
+    (watcher := threading.Thread(target=watch, daemon=True)).start()
+    try:
+        yield
+    finally:
+        over.set()
+        watcher.join()
