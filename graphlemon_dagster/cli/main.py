@@ -3,8 +3,6 @@
 Each command imports what it needs when it runs, so that `--help` and `list` never load Dagster.
 """
 
-import atexit
-import gc
 import io
 import re
 import sys
@@ -13,6 +11,7 @@ import typer
 
 from graphlemon_dagster.cli.commands import dagster, inspect, machine, read, run, skills, steer
 from graphlemon_dagster.cli.output import BAD_INPUT, say
+from graphlemon_dagster.collector import spare_imports
 from graphlemon_dagster.core.errors import GraphlemonError
 
 app = typer.Typer(
@@ -45,10 +44,7 @@ def _options(
 
 
 def main() -> None:
-    # Nearly every object that the imports create lives until exit. By default the garbage collector
-    # would scan them repeatedly, and again at exit, which takes a third of a small task's time.
-    gc.set_threshold(200_000, 20, 100)
-    atexit.register(gc.freeze)
+    spare_imports()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # for a terminal that knows no ✓
     execute(sys.argv[1:])
