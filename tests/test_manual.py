@@ -46,8 +46,10 @@ def test_a_pages_commands_run(world, page):
             (world.repo / named[1]).write_text(text)
     world.script.on("work", "coder.double", work(DOUBLE), work("echo '# Doubles.' >> double.sh"))
     os.environ["PATH"] += f":{Path(COMMAND).parent}"
-    outcome = world.finish(world.start("-ec", "".join(blocks(PAGES[page], "sh")), command="sh"))
-    assert outcome.code == 0 and outcome.out, outcome
+    lines = "".join(blocks(PAGES[page], "sh")).splitlines()
+    # The README's commands are a newcomer's first, so nothing is faked for them.
+    outcomes = [(in_a_shell if page == "README.md" else run_line)(world, line) for line in lines]
+    assert {o.code for o in outcomes} == {0} and any(o.out for o in outcomes), outcomes
 
 
 def script_the_tutorial(script):
@@ -89,8 +91,11 @@ def colleagues_part(world, github):
 def run_line(world, line):
     """graphlemon runs in this process, which saves importing Dagster for each command."""
     program, *args = shlex.split(line, comments=True)
-    if program == "graphlemon":
-        return world.cli(*args)
+    is_plain = program == "graphlemon" and ">" not in args
+    return world.cli(*args) if is_plain else in_a_shell(world, line)
+
+
+def in_a_shell(world, line):
     return world.finish(world.start("-ec", line, command="sh"))
 
 

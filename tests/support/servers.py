@@ -34,7 +34,7 @@ class Postgres:
             "-E",
             "UTF8",
             "-A",
-            "password",
+            "md5",  # SCRAM costs more than a query does, and Dagster connects for each query
             "--pwfile=password",
         )
 
