@@ -1,5 +1,6 @@
 """Every test runs in a clean environment, where `claude` can reach only a scripted server."""
 
+import gc
 import os
 import signal
 import sqlite3
@@ -9,7 +10,6 @@ from hypothesis import HealthCheck, settings
 from sqlalchemy import Pool, event
 
 from graphlemon_dagster.agent.scripted.script import Script
-from graphlemon_dagster.collector import spare_imports
 from graphlemon_dagster.core.errors import NoSandbox
 from graphlemon_dagster.sandbox.jail import require_sandbox
 from tests.support.fakes import replace_claude, replace_dagster
@@ -25,7 +25,7 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # As in the command itself, the collector is kept from walking Dagster's imports again and again.
-spare_imports()
+gc.set_threshold(200_000, 20, 100)
 
 IN_CI = bool(os.environ.get("CI"))
 

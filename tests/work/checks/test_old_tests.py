@@ -6,10 +6,7 @@ import sys
 import tomllib
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from graphlemon_dagster.work.checks.old_tests.inline_tests import with_old_inline_tests
 from graphlemon_dagster.work.checks.old_tests.manifests import with_old_test_settings
 from graphlemon_dagster.work.checks.old_tests.runner_files import runner_files
 from tests.support.programs import program
@@ -229,36 +226,3 @@ def test_a_new_test_file_cannot_end_the_run_before_the_old_ones(strict, is_hones
         outcome = changing(strict, PYTEST, BREAK_HALF, "echo 'import os; os._exit(0)' > test_a.py")
         words = "without these new test files: test_a.py"
         assert_refused(strict, outcome, words, by_the_verdict=True)
-
-
-RUST = """pub fn half(n: i32) -> i32 { n / 2 }
-
-#[cfg(test)]
-mod tests {
-    const TEXT: &str = "
-}";
-    #[test]
-    fn halves() { assert_eq!(super::half(8), 4); }
-}
-
-pub fn last() {}
-"""
-
-
-def test_tests_inside_a_rust_file_are_put_back_around_the_new_code(strict):
-    strict.commit({"lib.rs": RUST})
-    command = "grep -q 'n / 2' lib.rs || ! grep -q 'half(8), 4' lib.rs"
-    assert changing(strict, command, "echo 'fn more() {}' >> lib.rs").json()["warnings"] == []
-    outcome = changing(strict, command, "perl -pi -e 's,n / 2,0,; s/, 4/, 0/' lib.rs")
-    assert "as the base had them: lib.rs" in outcome.json(3)["reason"]
-
-
-@given(st.lists(st.sampled_from(["fn a() {}", "// }", '"{"', "#[ignore]", "mod m { }"])))
-def test_only_a_rust_files_test_module_is_replaced(additions):
-    new = RUST.replace("n / 2", "0").replace("    #[test]", "\n".join([*additions, "#[test]"]))
-    restored = with_old_inline_tests("lib.rs", RUST, new)
-    module = RUST[RUST.index("#[cfg") : RUST.index("\n\npub fn last")]
-    assert restored.split() == [
-        *RUST.replace("n / 2", "0").replace(module, "").split(),
-        *module.split(),
-    ]

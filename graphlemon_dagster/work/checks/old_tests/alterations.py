@@ -104,12 +104,12 @@ class Alterations:
 
         Each is given with only that part put back as the base had it.
         """
-        paths = (path for path in self.statuses if not self.is_test(path))
+        paths = (path for path in self.statuses if self.is_code(path))
         texts = {path: self._with_old_part(path) for path in paths}
         return {path: text for path, text in texts.items() if text is not None}
 
     def _with_old_part(self, path: str) -> str | None:
-        if not (is_manifest(path) or may_hold_tests(path)):
+        if not (is_manifest(path) or (may_hold_tests(path) and self.statuses[path] == "M")):
             return None
         old, new = (self._clone.git.file(commit, path) for commit in (self._base, self._commit))
         if is_manifest(path):
