@@ -35,7 +35,8 @@ def send_back_news(
     if source == ev.PERSON:
         return f"↺ Your feedback sends {targets} back: {gist(in_short(feedback[-1]))}"
     said = diagnosis or "\n".join(feedback)
-    return f"↺ {source} sends {targets} back: {gist(said)}"
+    act = "tries again" if source == targets else f"sends {targets} back"
+    return f"↺ {source} {act}: {gist(said)}"
 
 
 def story_news(event: ev.Event) -> str | None:

@@ -129,10 +129,14 @@ class GateReport(Value):
         return [self.problem, *failed] if self.problem else failed
 
     @property
-    def hides_change(self) -> bool:
+    def passes_unproven(self) -> bool:
         """Whether every check passes, but would have passed without the change too."""
-        shown = any(check.shows_change for check in self.checks)
-        return not self.failures and not shown and not self.behaviour_preserving
+        return not self.failures and not any(check.shows_change for check in self.checks)
+
+    @property
+    def hides_change(self) -> bool:
+        """Whether no check shows a change that is meant to alter behaviour."""
+        return self.passes_unproven and not self.behaviour_preserving
 
     def fails_like(self, other: "GateReport") -> bool:
         """Whether both reports fail, with the same output."""

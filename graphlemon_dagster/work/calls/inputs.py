@@ -25,6 +25,8 @@ class Input:
 class Past:
     last_output: str | None
     rejections: list[str]
+    # False if the node has answered every rejection, and runs again only for its changed inputs.
+    is_sent_back: bool
     # The node's own changes that were left out of its last commit.
     dropped: tuple[str, ...]
 
@@ -47,9 +49,12 @@ def past_of(store: Store, task: Task, node: Node) -> Past:
         render_prompt("rejection", sent=loop, number=number, was_met=loop.seq < delivered_at)
         for number, loop in enumerate(loops, 1)
     ]
+    answers = (attempt for attempt in task.attempts.get(node.id, ()) if attempt.output)
+    answered_at = max((attempt.started.seq for attempt in answers), default=0)
+    is_sent_back = any(loop.seq > answered_at for loop in loops)
     if last := task.last_output(node.id):
-        return Past(store.text(last.content), rejections, last.dropped)
-    return Past(None, rejections, ())
+        return Past(store.text(last.content), rejections, is_sent_back, last.dropped)
+    return Past(None, rejections, is_sent_back, ())
 
 
 def _censored(store: Store, task: Task, loop: ev.LoopBackTriggered) -> ev.LoopBackTriggered:

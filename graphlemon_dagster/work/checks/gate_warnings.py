@@ -30,8 +30,7 @@ def _unproven(task: Task, report: GateReport) -> Iterator[str]:
     """Warns if only the Validator's word lets the change pass with no check that shows it."""
     by_hand = task.launch.plans.get("validator", Plan())
     is_the_owners_word = task.terms.behaviour_preserving or by_hand.behaviour_preserving
-    is_shown = any(check.shows_change for check in report.checks)
-    if report.behaviour_preserving and not (is_the_owners_word or is_shown or report.failures):
+    if report.passes_unproven and report.behaviour_preserving and not is_the_owners_word:
         yield "No check fails without the change, which the Validator has declared a refactoring."
 
 

@@ -15,6 +15,7 @@ from tests.support.team import (
     JUDGED,
     OK,
     SQUARE,
+    WRONG_DOUBLE,
     checked_by,
     edge,
     node,
@@ -53,6 +54,19 @@ def test_a_goal_becomes_one_checked_commit_and_the_checkout_is_untouched(world):
         first, second, third = reversed(instance.get_runs())
     assert (second.parent_run_id, third.parent_run_id) == (first.run_id, second.run_id)
     assert {"coder_double", "deliver"} < third.resolved_op_selection and third.is_success
+
+
+def test_a_node_that_is_redone_for_its_inputs_is_not_told_that_it_was_sent_back(world):
+    world.script.on("work", "coder.double", work(WRONG_DOUBLE), work(DOUBLE))
+    world.script.on("work", "coder.notes", work("touch NOTES"))
+    world.script.on("judge", "coder.notes", reject("Too short."), OK)
+    outcome = world.ask(*world.small(node("double"), node("notes", "double", **JUDGED)))
+    assert outcome.json() and "↺ coder.notes tries again: Too short." in outcome.err
+    first, rejected, redone = (call.prompt for call in world.calls("work", "coder.notes"))
+    assert "It was sent back" in rejected and "From the check of this node" in rejected
+    assert "inputs that have changed" in redone and "It was sent back" not in redone
+    assert re.search(r"only keep them met.*Too short\.", redone, re.DOTALL)
+    assert ["cover all of your work" in prompt for prompt in (first, redone)] == [False, True]
 
 
 @pytest.mark.real
