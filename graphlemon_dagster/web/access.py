@@ -17,8 +17,7 @@ _USABLE = re.compile(r"[\w-]{32,200}", re.ASCII)
 def addresses() -> list[tuple[str, socket.AddressFamily]]:
     """This machine's loopback addresses.
 
-    A browser tries a `.localhost` name over IPv6 first, where no other server may be the one to
-    answer.
+    A browser may try a `.localhost` name over IPv6 first, so the UI must hold its port there too.
     """
     try:
         socket.create_server(("::1", 0), family=socket.AF_INET6).close()
