@@ -2,18 +2,21 @@
 
 import re
 import socket
+from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler
 from urllib.parse import urlsplit
 
+import psutil
 import pytest
 from playwright.sync_api import expect
 from starlette.requests import HTTPConnection
 
 from graphlemon_dagster.core.errors import BadInput
 from graphlemon_dagster.store.home import Home
-from graphlemon_dagster.web.access import addresses, ui_token
+from graphlemon_dagster.web.access import listen, ui_token
 from graphlemon_dagster.web.sign_in import SignIn
 from tests.support.jails import serving, web_server
+from tests.support.world import free_port
 
 UPGRADE = {
     "Connection": "Upgrade",
@@ -83,8 +86,14 @@ def test_a_browser_tells_another_port_neither_the_cookie_nor_its_host(site):
     assert heard and "graphlemon" not in "".join(heard)
 
 
-def test_up_refuses_a_port_that_is_taken_on_any_loopback_address(world):
-    for host, family in addresses():
+def test_the_ui_shares_its_port_with_no_server_on_any_loopback_address(world):
+    interfaces = psutil.net_if_addrs().values()
+    loopbacks = {(a.address, a.family) for found in interfaces for a in found}
+    loopbacks &= {("127.0.0.1", socket.AF_INET), ("::1", socket.AF_INET6)}
+    with ExitStack() as stack:
+        held = [stack.enter_context(one).getsockname()[0] for one in listen(free_port())]
+    assert sorted(held) == sorted(host for host, _ in loopbacks)
+    for host, family in loopbacks:
         with socket.create_server((host, 0), family=family) as taken:
             assert "is in use" in world.cli("up", "--port", taken.getsockname()[1]).refusal()
 
