@@ -155,6 +155,7 @@ def memory(world):
     return used / 1e6
 
 
+ROUNDS = 3
 FLOORS = {"U": floor.time_per_node, "× floor": floor.uneven_graph}
 # What is measured, how, its unit, what it must reach, and the goal.
 ROWS = [
@@ -192,11 +193,25 @@ def measure(only=(), modes=(False, True)):
         "Measure", "Must", "Goal", "Floor", *(f"Sandbox {'on' if on else 'off'}" for on in modes)
     )
     for title, how, unit, *targets in rows:
-        # A machine's speed drifts, so each row has a floor of its own, measured just before it.
-        floor_seconds = FLOORS[unit]() if unit in FLOORS else None
-        values = [_in_a_new_world(how, on) / (floor_seconds or 1) for on in modes]
+        values, floor_seconds = _row(how, unit, modes)
         must, goal, *measured = (f"{value:.3g} {unit}".strip() for value in (*targets, *values))
         print_row(title, must, goal, f"{floor_seconds:.3f} s" if floor_seconds else "", *measured)
+
+
+def _row(how, unit, modes):
+    """The figure for each mode, and the floor's usual time if the row has a floor.
+
+    A machine's speed drifts within a minute. So each timing is divided by the mean of the floors
+    just before and after it, and a figure in U is the median of several such rounds.
+    """
+    if unit not in FLOORS:
+        return [_in_a_new_world(how, on) for on in modes], None
+    floors, ratios = [FLOORS[unit]()], {on: [] for on in modes}
+    for on in modes * (ROUNDS if unit == "U" else 1):
+        taken = _in_a_new_world(how, on)
+        floors.append(FLOORS[unit]())
+        ratios[on].append(taken / statistics.mean(floors[-2:]))
+    return [*map(statistics.median, ratios.values())], statistics.median(floors)
 
 
 def _in_a_new_world(how, sandboxed):
