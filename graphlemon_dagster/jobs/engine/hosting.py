@@ -22,6 +22,7 @@ from starlette.applications import Starlette
 
 from graphlemon_dagster.jobs.tags import LOCATION
 
+DAEMON = "graphlemon_dagster.jobs.engine.daemon"
 LOG_LEVEL = "warning"
 # The webserver's own defaults, for its connections to Postgres.
 STATEMENT_MILLISECONDS, RECYCLE_SECONDS, SPARE_CONNECTIONS = 15_000, 3600, 20
@@ -46,7 +47,7 @@ def hosted(instance: dg.DagsterInstance, workspace_file: Path) -> Iterator[Hoste
     with ProxyServerManager(instance, code, LOG_LEVEL) as server:
         workspace_file.write_text(yaml.safe_dump({"load_from": server.get_code_server_specs()}))
         options = ["--workspace", str(workspace_file), "--log-level", LOG_LEVEL]
-        daemon = subprocess.Popen([sys.executable, "-m", "dagster._daemon", "run", *options])
+        daemon = subprocess.Popen([sys.executable, "-m", DAEMON, "run", *options])
         target = WorkspaceFileTarget([str(workspace_file)])
         with WorkspaceProcessContext(instance, target, __version__) as context:
             app = create_app_from_workspace_process_context(context, live_data_poll_rate=2000)

@@ -10,6 +10,8 @@ import os
 import signal
 import threading
 from collections.abc import Mapping
+from multiprocessing import forkserver
+from multiprocessing.context import ForkServerContext
 from multiprocessing.process import BaseProcess
 from typing import Any, Self
 
@@ -45,9 +47,9 @@ class ForkingLauncher(RunLauncher[dg.DagsterInstance], ConfigurableClass):
         return cls(inst_data)
 
     def launch_run(self, context: LaunchRunContext) -> None:
-        run_id, forks = context.dagster_run.run_id, multiprocessing.get_context("forkserver")
-        forks.set_forkserver_preload([*PRELOADED, __name__])
-        (worker := forks.Process(target=_work, args=(self._instance.get_ref(), run_id))).start()
+        run_id = context.dagster_run.run_id
+        worker = ready_forks().Process(target=_work, args=(self._instance.get_ref(), run_id))
+        worker.start()
         threading.Thread(target=self._see_out, args=(worker, run_id), daemon=True).start()
 
     def terminate(self, run_id: str) -> bool:
@@ -62,6 +64,14 @@ class ForkingLauncher(RunLauncher[dg.DagsterInstance], ConfigurableClass):
         worker.join()
         if (run := self._instance.get_run_by_id(run_id)) and not run.is_finished:
             close_dead_run(self._instance, run, f"Its process exited {worker.exitcode}.")
+
+
+def ready_forks() -> ForkServerContext:
+    """Starts the process that runs are forked from, unless it is running."""
+    forks = multiprocessing.get_context("forkserver")
+    forks.set_forkserver_preload([*PRELOADED, __name__])
+    forkserver.ensure_running()
+    return forks
 
 
 def _work(ref: InstanceRef, run_id: str) -> None:
