@@ -13,6 +13,7 @@ from graphlemon_dagster.core.names import safe_name
 from graphlemon_dagster.core.task import Task
 from graphlemon_dagster.jobs.engine import internals
 from graphlemon_dagster.jobs.engine.executor import TERMINATED, end_run
+from graphlemon_dagster.jobs.engine.termination import TERMINATING
 from graphlemon_dagster.jobs.tags import RUN_TAG, TASK_TAG, job_name
 from graphlemon_dagster.jobs.wiring import run_config
 from graphlemon_dagster.operations.notify import notify
@@ -129,7 +130,7 @@ class Driver:
 
     def _close_dead_run(self, run: ev.RunStarted, dead: dg.DagsterRun | None) -> None:
         reason = "Its process ended unexpectedly." if dead else "Dagster never started the run."
-        terminated = dead and dead.status.name in ("CANCELED", "CANCELING")
+        terminated = dead and dead.status in TERMINATING
         if terminated and self._journal.read().last_seq(ev.TaskResumed) < run.seq:
             interrupt(self._journal, TERMINATED)
         if dead:

@@ -1,4 +1,4 @@
-"""Every call to a part of Dagster that is not public, other than the executors' own.
+"""The calls to parts of Dagster that are not public, for creating, running and closing runs.
 
 `tests/jobs/test_ui.py` checks what is assumed of each here, against a real daemon.
 """
