@@ -74,7 +74,7 @@ class Driver:
             if run := self.advance():
                 task = self._journal.read()
                 name = job_name(task.id) if run.job == "round" else "retry"
-                internals.run_here(self._instance, name, run_options(task, run))
+                internals.run_here(self._instance, name, run_options(task, run), self._pause)
             elif steps.needs_attention(task := self._journal.read()):
                 time.sleep(POLL_SECONDS)
             else:
@@ -132,13 +132,16 @@ class Driver:
         reason = "Its process ended unexpectedly." if dead else "Dagster never started the run."
         terminated = dead and dead.status in TERMINATING
         if terminated and self._journal.read().last_seq(ev.TaskResumed) < run.seq:
-            interrupt(self._journal, TERMINATED)
+            self._pause()
         if dead:
             internals.close_dead_run(self._instance, dead, reason)
             reason += f" See Dagster's run {dead.run_id}."
         with self._outages():
             task_workspaces(self._store.home, self._journal).clear_abandoned()
         end_run(self._store, self._journal, run.run_id, reason)
+
+    def _pause(self) -> None:
+        interrupt(self._journal, TERMINATED)
 
     def _outages(self) -> AbstractContextManager[None]:
         return outages_journaled(self._store.home, self._journal)

@@ -30,7 +30,6 @@ def assert_goes_on(world):
     return task
 
 
-@pytest.mark.real
 def test_ctrl_c_pauses_and_loses_nothing(world):
     process = stalled(world)
     assert "Another command is driving" in world.cli("resume", world.task().id).refusal()
@@ -51,6 +50,22 @@ def test_dagsters_terminate_pauses_a_task_that_runs_in_a_terminal(world):
         assert "Its run was terminated" in world.finish(process).json(3)["reason"]
         assert instance.get_run_by_id(run.run_id).status.name == "CANCELED"
     assert world.task().status == "paused" and not world.processes()
+
+
+@pytest.mark.real("dagster")
+def test_dagsters_terminate_ends_a_sweep_that_runs_in_a_terminal(world):
+    stalls_once_merged = "test ! -e merged || { touch $HOME/stalling; sleep 300; }; sh double.sh 5"
+    world.git("merge", world.ask(*world.small(check=stalls_once_merged)).json()["branch"])
+    world.commit({"merged": ""})
+    process = world.start("sweep", "--json")
+    wait_for((world.user / "stalling").exists, "the check to stall")
+    with open_instance(open_store()) as instance:
+        run, _ = instance.get_runs()
+        assert instance.run_coordinator.cancel_run(run.run_id)
+        (row,) = world.finish(process).json(1)
+        assert instance.get_run_by_id(run.run_id).status.name == "CANCELED"
+    assert "The sweep broke off" in row["detail"]
+    assert not world.task().all(ev.TaskSwept) and not world.processes()
 
 
 def test_kill_9_leaves_no_process_and_loses_nothing(world):

@@ -19,6 +19,7 @@ from graphlemon_dagster.core.settings import Sweep
 from graphlemon_dagster.core.wording import some
 from graphlemon_dagster.jobs.engine.instance import open_instance
 from graphlemon_dagster.jobs.engine.internals import RunOptions, run_here
+from graphlemon_dagster.jobs.engine.termination import interrupt_this_process
 from graphlemon_dagster.jobs.tags import SWEEP_TAG
 from graphlemon_dagster.jobs.wiring import QUIET, RESOURCES
 from graphlemon_dagster.operations.sweep import Sweeper, is_swept, sweep_summary, tasks_to_sweep
@@ -114,9 +115,10 @@ def validation_sweep() -> None:
 def sweep_now(store: Store) -> dict[TaskId, ev.TaskSwept]:
     """Runs the sweep in this process. A task whose step broke off is reported as an error."""
     seen = {task: store.journal(task).read().seq for task in tasks_to_sweep(store)}
+    options = RunOptions(str(uuid.uuid4()), QUIET)
     with open_instance(store) as instance:
-        run_here(instance, validation_sweep.name, RunOptions(run_id := str(uuid.uuid4()), QUIET))
-    detail = f"The sweep broke off. See Dagster's run {run_id}."
+        run_here(instance, validation_sweep.name, options, interrupt_this_process)
+    detail = f"The sweep broke off. See Dagster's run {options.run_id}."
     broken = ev.TaskSwept(commit="", head=None, result="error", detail=detail)
     newest = {task: store.journal(task).read().last(ev.TaskSwept) for task in seen}
     return {task: s if s and s.seq > seen[task] else broken for task, s in newest.items()}

@@ -89,7 +89,7 @@ def replace_claude(monkeypatch, script):
 
 
 def replace_dagster(monkeypatch):
-    def run_here(_instance, _job, options):
+    def run_here(_instance, _job, options, _stop):
         store = open_store()
         run_in_order(store, store.journal(options.tags[TASK_TAG]), claude.call_claude)
 

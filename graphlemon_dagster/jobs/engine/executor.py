@@ -1,7 +1,6 @@
 """The executor of a task's runs. It wraps the configured engine, and records each run's end."""
 
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 import dagster as dg
@@ -12,7 +11,6 @@ from graphlemon_dagster.core.next_step import open_run
 from graphlemon_dagster.core.settings import Settings
 from graphlemon_dagster.core.task import Task
 from graphlemon_dagster.jobs.engine import internals
-from graphlemon_dagster.jobs.engine.termination import on_termination
 from graphlemon_dagster.jobs.engine.threads import ThreadExecutor
 from graphlemon_dagster.jobs.tags import RUN_TAG, TASK_TAG
 from graphlemon_dagster.operations.steer import interrupt
@@ -62,18 +60,15 @@ class TaskExecutor(dg.Executor):
     def execute(self, plan_context: Any, execution_plan: Any) -> Iterator[dg.DagsterEvent]:
         run, store = plan_context.dagster_run, open_store()
         journal = store.journal(TaskId(run.tags.get(TASK_TAG, "")))
-        pause = partial(interrupt, journal, TERMINATED)
         errors: list[str] = []
         # While this lock is held, drivers know that the run is alive.
         with Locks(store.home).held("run", run_id := run.tags.get(RUN_TAG, run.run_id)):
             try:
-                # A foreground run has no launcher to interrupt it, so it must look for itself.
-                with on_termination(plan_context.instance, run.run_id, pause):
-                    for event in self._engine.execute(plan_context, execution_plan):
-                        if internals.is_interruption(event):
-                            pause()
-                        errors += internals.failure_messages(event)
-                        yield event
+                for event in self._engine.execute(plan_context, execution_plan):
+                    if internals.is_interruption(event):
+                        interrupt(journal, TERMINATED)
+                    errors += internals.failure_messages(event)
+                    yield event
                 if errors and (status := journal.read().status) in _INTERRUPTED:
                     internals.cancel_own_run(plan_context, f"The task is {status}.")
             except Exception as error:

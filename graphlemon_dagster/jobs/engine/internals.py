@@ -16,6 +16,7 @@ from dagster._core.executor.multiprocess import MultiprocessExecutor
 from dagster._core.remote_origin import RemoteRepositoryOrigin
 
 from graphlemon_dagster.core.errors import BadInput
+from graphlemon_dagster.jobs.engine.termination import Stop, on_termination
 from graphlemon_dagster.jobs.tags import LOCATION, REPOSITORY
 
 # What a run imports. A process that forks runs or steps imports these once, for all of them.
@@ -38,8 +39,11 @@ class RunOptions:
     earlier: Sequence[str] = ()
 
 
-def run_here(instance: dg.DagsterInstance, name: str, options: RunOptions) -> None:
-    """Execute a job in this process, as a run that the UI shows like any other."""
+def run_here(instance: dg.DagsterInstance, name: str, options: RunOptions, stop: Stop) -> None:
+    """Executes a job in this process, as a run that the UI shows like any other.
+
+    `stop` is called if somebody terminates the run there.
+    """
     # Dagster caches a job by these arguments, and a task's graph grows between its runs.
     job = dg.build_reconstructable_job(
         "graphlemon_dagster.jobs.catalog", "job_for_run", (name,), {"_run_id": options.run_id}, "/"
@@ -48,7 +52,8 @@ def run_here(instance: dg.DagsterInstance, name: str, options: RunOptions) -> No
     run = _create(
         instance, job.get_definition(), options, placed, job_code_origin=job.get_python_origin()
     )
-    execute_run(job.get_subset(op_selection=options.ops), run, instance)
+    with on_termination(instance, run.run_id, stop):
+        execute_run(job.get_subset(op_selection=options.ops), run, instance)
 
 
 def submit(context: dg.SensorEvaluationContext, job: dg.JobDefinition, options: RunOptions) -> None:

@@ -6,8 +6,6 @@ parts that a launcher needs are not public.
 
 import gc
 import multiprocessing
-import os
-import signal
 import threading
 from collections.abc import Mapping
 from multiprocessing import forkserver
@@ -24,7 +22,11 @@ from dagster._utils.hosted_user_process import recon_job_from_origin
 from dagster._utils.interrupts import capture_interrupts
 
 from graphlemon_dagster.jobs.engine.internals import PRELOADED, close_dead_run
-from graphlemon_dagster.jobs.engine.termination import TERMINATING, on_termination
+from graphlemon_dagster.jobs.engine.termination import (
+    TERMINATING,
+    interrupt_this_process,
+    on_termination,
+)
 
 
 class ForkingLauncher(RunLauncher[dg.DagsterInstance], ConfigurableClass):
@@ -80,7 +82,7 @@ def _work(ref: InstanceRef, run_id: str) -> None:
     with (
         capture_interrupts(),
         dg.DagsterInstance.from_ref(ref) as instance,
-        on_termination(instance, run_id, lambda: os.kill(os.getpid(), signal.SIGINT)),
+        on_termination(instance, run_id, interrupt_this_process),
     ):
         run = instance.get_run_by_id(run_id)
         if run and run.job_code_origin and run.status not in TERMINATING:

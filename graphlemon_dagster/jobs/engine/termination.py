@@ -1,11 +1,15 @@
 """Lets a run notice that somebody has pressed Terminate, whichever process started the run."""
 
 import logging
+import os
+import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import dagster as dg
+
+Stop = Callable[[], object]
 
 LOOK_SECONDS = 0.5
 TERMINATING = (dg.DagsterRunStatus.CANCELING, dg.DagsterRunStatus.CANCELED)
@@ -13,10 +17,13 @@ TERMINATING = (dg.DagsterRunStatus.CANCELING, dg.DagsterRunStatus.CANCELED)
 logger = logging.getLogger("graphlemon")
 
 
+def interrupt_this_process() -> None:
+    """Stops a run that is on the main thread, where Dagster listens for Ctrl-C."""
+    os.kill(os.getpid(), signal.SIGINT)
+
+
 @contextmanager
-def on_termination(
-    instance: dg.DagsterInstance, run_id: str, stop: Callable[[], object]
-) -> Iterator[None]:
+def on_termination(instance: dg.DagsterInstance, run_id: str, stop: Stop) -> Iterator[None]:
     """Calls `stop` once, from another thread, if the run is terminated during the block."""
     over = threading.Event()
 
