@@ -4,7 +4,7 @@ The script, the store, git, the driver, the nodes and the checks are all real.
 """
 
 import subprocess
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from types import SimpleNamespace
 
 from graphlemon_dagster.agent.claude import call as claude
@@ -19,6 +19,7 @@ from graphlemon_dagster.jobs import pruning, sweep_job  # noqa: F401 (it must bi
 from graphlemon_dagster.jobs.engine import instance, internals
 from graphlemon_dagster.jobs.engine.executor import end_run
 from graphlemon_dagster.jobs.tags import TASK_TAG
+from graphlemon_dagster.operations.sweep import Sweeper, tasks_to_sweep
 from graphlemon_dagster.store.store import open_store
 from graphlemon_dagster.work.context import StepContext
 from graphlemon_dagster.work.nodes.running import run_node
@@ -93,5 +94,12 @@ def replace_dagster(monkeypatch):
         store = open_store()
         run_in_order(store, store.journal(options.tags[TASK_TAG]), claude.call_claude)
 
-    monkeypatch.setattr(instance, "open_instance", lambda _: nullcontext(NO_RUNS))
+    def sweep_here(*_):
+        with closing(Sweeper(store := open_store())) as sweeper:
+            for task in tasks_to_sweep(store):
+                sweeper.sweep(task)
+
+    for module in (instance, sweep_job):
+        monkeypatch.setattr(module, "open_instance", lambda _: nullcontext(NO_RUNS))
     monkeypatch.setattr(internals, "run_here", run_here)
+    monkeypatch.setattr(sweep_job, "run_here", sweep_here)
