@@ -13,6 +13,10 @@ from typing import Any
 
 import tomlkit
 
+from graphlemon_dagster.work.checks.old_tests.build_files import (
+    has_other_test_settings,
+    is_build_file,
+)
 from graphlemon_dagster.work.checks.wrappers import scripts_of
 
 Table = dict[str, Any]
@@ -49,11 +53,14 @@ _TEST_SETTINGS = {
 
 
 def is_manifest(path: str) -> bool:
-    return posixpath.basename(path) in _TEST_SETTINGS
+    return posixpath.basename(path) in _TEST_SETTINGS or is_build_file(path)
 
 
 def with_old_test_settings(path: str, old: str | None, new: str | None, command: str) -> str | None:
     """The manifest to run the old tests with, or None if its test settings have not changed."""
+    if is_build_file(path):
+        # Its parts refer to each other, so all of it is restored.
+        return old if old and has_other_test_settings(path, old, new or "") else None
     read, write = _FORMATS[posixpath.splitext(path)[1]]
     try:
         before, after = (read(text.removeprefix("\ufeff")) if text else {} for text in (old, new))
