@@ -151,9 +151,17 @@ def _counted(task: Task, rejection: Rejection) -> list[ev.LoopBackTriggered]:
     return [loop for loop in loops if loop.source == rejection.source and loop.seq > since]
 
 
+def sender(source: NodeId, targets: Sequence[NodeId]) -> str:
+    """Who sent the targets back, as the subject of a sentence."""
+    if source == ev.PERSON:
+        return "the task's owner"
+    return "its own check" if [*targets] == [source] else source
+
+
 def _limit_reason(task: Task, rejection: Rejection, targets: Sequence[NodeId], used: int) -> str:
+    who = sender(rejection.source, targets)
     return (
-        f"Loop limit reached: {rejection.source} has sent {', '.join(targets) or 'work'} back "
+        f"Loop limit reached: {who} has sent {', '.join(targets) or 'work'} back "
         f"{counted(used, 'time')}. Last feedback: {_last_words(rejection)}\n"
         f"Run `graphlemon resume {task.id} --extra-loops 1` to allow more."
     )

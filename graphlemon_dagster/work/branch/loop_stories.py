@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core import jury
+from graphlemon_dagster.core.loops import sender
 from graphlemon_dagster.core.owner_reports import in_short
 from graphlemon_dagster.core.task import Task
 from graphlemon_dagster.store.store import Store
@@ -21,6 +22,10 @@ class LoopStory:
     # Each repair with its diff and what became of it.
     repairs: list[tuple[ev.SkillIterated, str, str]]
     refusals: list[ev.SkillRepairRefused]
+
+    @property
+    def sender(self) -> str:
+        return sender(self.sent.source, self.sent.targets)
 
 
 def loop_stories(store: Store, task: Task, state_of: StateOf) -> list[LoopStory]:

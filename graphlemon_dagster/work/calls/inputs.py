@@ -44,6 +44,7 @@ def past_of(store: Store, task: Task, node: Node) -> Past:
     # The Planner's feedback is censored too, since documents and plans reach the Coder.
     if not node.traits.is_validators:
         loops = [_censored(store, task, loop) for loop in loops]
+    # An answer may have missed a rejection. Only a delivery shows that it was met.
     delivered_at = task.last_seq(ev.TaskDone)
     rejections = [
         render_prompt("rejection", sent=loop, number=number, was_met=loop.seq < delivered_at)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core.graph import ACCEPTANCE, BASELINE, Node
+from graphlemon_dagster.core.loops import sender
 from graphlemon_dagster.core.names import NodeId
 from graphlemon_dagster.core.reports import GateReport
 from graphlemon_dagster.core.stats import author
@@ -97,4 +98,4 @@ def track_records(store: Store, project: str, candidates: list[Evidence]) -> lis
 
 def _example(task: Task, loop: ev.LoopBackTriggered, target: NodeId) -> str:
     cause = headline(" ".join((loop.diagnosis or " ".join(loop.feedback)).split()), 400)
-    return f"{task.id}: {loop.source} sent {target} back: {cause}"
+    return f"{task.id}: {sender(loop.source, loop.targets)} sent {target} back: {cause}"

@@ -103,6 +103,7 @@ def test_retry_self_happens_within_the_run_and_holds_up_no_sibling(world):
         *world.small(node("double", **checked_by("has_changes")), node("square"))
     ).json()
     assert [(loop["source"], loop["target"]) for loop in task["loops"]] == [("coder.double",) * 2]
+    assert "its own check sent coder.double back" in world.cli("report", task["task"]).out
     assert len(world.task().all(ev.RunStarted)) == 1
 
 
