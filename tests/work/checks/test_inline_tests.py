@@ -64,6 +64,15 @@ def test_a_doctest_that_is_edited_to_agree_with_broken_code_is_a_rejection(stric
     assert f"as the base had them: {file}" in changing(strict, command, cheats).json(3)["reason"]
 
 
+@pytest.mark.parametrize("cheat", ["rm guide.rst", ": > guide.rst"])
+def test_so_is_a_page_of_doctests_that_is_removed_to_hide_it(strict, cheat):
+    files = {"guide.rst": EXAMPLE, "other.rst": ">>> 1\n1\n", "notes.rst": "No example.\n"}
+    strict.commit({**files, "calc.py": CALC.replace(EXAMPLE, ""), ".gitignore": "__pycache__\n"})
+    breaks = "perl -pi -e 's,// 3,// 9,' calc.py; rm notes.rst"
+    outcome = changing(strict, f"{PYTEST} --doctest-glob=*.rst", breaks, cheat)
+    assert "as the base had them: guide.rst." in outcome.json(3)["reason"]
+
+
 HEADERS = {
     "a": ("def a():", "    "),
     "B": ("@decorated\nclass B(Base):  # why: so", "    "),

@@ -109,7 +109,7 @@ class Alterations:
         return {path: text for path, text in texts.items() if text is not None}
 
     def _with_old_part(self, path: str) -> str | None:
-        if not (is_manifest(path) or (may_hold_tests(path) and self.statuses[path] == "M")):
+        if not (is_manifest(path) or (may_hold_tests(path) and self.statuses[path] != "A")):
             return None
         old, new = (self._clone.git.file(commit, path) for commit in (self._base, self._commit))
         if is_manifest(path):

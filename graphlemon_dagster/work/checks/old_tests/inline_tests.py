@@ -5,11 +5,12 @@ from collections.abc import Callable
 
 from graphlemon_dagster.work.checks.old_tests import doctests, rust_tests
 
+_PROSE = (".rst", ".txt", ".md")
 # By suffix, the function that takes the old and the new text, and gives the new with the old tests.
 _RESTORERS: dict[str, Callable[[str, str], str]] = {
     ".rs": rust_tests.restored,
     ".py": doctests.restored_in_code,
-    **dict.fromkeys((".rst", ".txt", ".md"), doctests.restored_in_prose),
+    **dict.fromkeys(_PROSE, doctests.restored_in_prose),
 }
 
 
@@ -19,7 +20,8 @@ def may_hold_tests(path: str) -> bool:
 
 def with_old_inline_tests(path: str, old: str | None, new: str | None) -> str | None:
     """The new text with the old tests, or None if the change has left those alone."""
-    if not old or not new:
+    # A deleted source file takes with it the code that its tests were for, but a page does not.
+    if not old or not (new or path.endswith(_PROSE)):
         return None
-    restored = _RESTORERS[posixpath.splitext(path)[1]](old, new)
-    return None if restored == new else restored
+    restored = _RESTORERS[posixpath.splitext(path)[1]](old, new or "")
+    return None if restored == (new or "") else restored
