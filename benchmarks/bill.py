@@ -94,6 +94,12 @@ class Model:
 
 
 def measure():
+    _by_kind_of_task()
+    _by_files_needed()
+    _by_files_read_in_vain()
+
+
+def _by_kind_of_task():
     usual = Repository()
     print_header("Task", "Calls", "Input from the cache", "Against one plain session")
     for title, options in {
@@ -105,6 +111,18 @@ def measure():
         calls, tokens = task(usual, **options)
         ratio = tokens.weight / plain_session(usual, options.get("errs", False)).weight
         print_row(title, calls, f"{tokens.cached_share:.0%}", f"{ratio:.2f} ×")
+
+
+def _by_files_needed():
+    print_header("Files that every call needs", "Default", "A small goal")
+    for needed in (3, 16, 24):
+        repository = Repository(needed=needed)
+        plain = plain_session(repository, errs=False).weight
+        ratios = (task(repository, small=small)[1].weight / plain for small in (False, True))
+        print_row(needed, *(f"{ratio:.2f} ×" for ratio in ratios))
+
+
+def _by_files_read_in_vain():
     print_header("Files that the first call reads", "It names the key files", "It names none")
     for others in (0, 8, 52):
         large = Repository(others=others)
