@@ -74,7 +74,9 @@ class Driver:
             if run := self.advance():
                 task = self._journal.read()
                 name = job_name(task.id) if run.job == "round" else "retry"
-                internals.run_here(self._instance, name, run_options(task, run), self._pause)
+                internals.run_here(
+                    self._instance, name, run_options(task, run), self._on_terminated
+                )
             elif steps.needs_attention(task := self._journal.read()):
                 time.sleep(POLL_SECONDS)
             else:
@@ -132,7 +134,7 @@ class Driver:
         reason = "Its process ended unexpectedly." if dead else "Dagster never started the run."
         terminated = dead and dead.status in TERMINATING
         if terminated and self._journal.read().last_seq(ev.TaskResumed) < run.seq:
-            self._pause()
+            self._on_terminated()
         if dead:
             internals.close_dead_run(self._instance, dead, reason)
             reason += f" See Dagster's run {dead.run_id}."
@@ -140,8 +142,10 @@ class Driver:
             task_workspaces(self._store.home, self._journal).clear_abandoned()
         end_run(self._store, self._journal, run.run_id, reason)
 
-    def _pause(self) -> None:
-        interrupt(self._journal, TERMINATED)
+    def _on_terminated(self) -> None:
+        """Pauses the task, unless its run had ended and then canceled itself."""
+        if steps.open_run(self._journal.read()):
+            interrupt(self._journal, TERMINATED)
 
     def _outages(self) -> AbstractContextManager[None]:
         return outages_journaled(self._store.home, self._journal)

@@ -69,13 +69,15 @@ class TaskExecutor(dg.Executor):
                         interrupt(journal, TERMINATED)
                     errors += internals.failure_messages(event)
                     yield event
-                if errors and (status := journal.read().status) in _INTERRUPTED:
-                    internals.cancel_own_run(plan_context, f"The task is {status}.")
+                status = journal.read().status
             except Exception as error:
                 errors.append(str(error))
                 raise
             finally:
                 end_run(store, journal, run_id, errors[0] if errors else None)
+            # The run's end is in the journal by now, so no driver takes this for a Terminate.
+            if errors and status in _INTERRUPTED:
+                internals.cancel_own_run(plan_context, f"The task is {status}.")
 
 
 def end_run(store: Store, journal: Journal, run_id: str, error: str | None) -> None:

@@ -27,7 +27,9 @@ def impatient(monkeypatch):
 
 
 @pytest.mark.real("dagster")
-def test_a_usage_limit_on_any_kind_of_call_is_waited_out(subscriber, impatient):
+def test_a_usage_limit_on_any_kind_of_call_is_waited_out(subscriber, impatient, monkeypatch):
+    # A run that must wait cancels itself, which a quick watcher must not take for Terminate.
+    monkeypatch.setattr("graphlemon_dagster.jobs.engine.termination.LOOK_SECONDS", 0.01)
     on, limit = subscriber.script.on, usage_limit(1)
     on("plan", "plan_code", limit, plan(node("double", **JUDGED)))
     on("work", "coder.double", limit, work(WRONG_DOUBLE), work(DOUBLE))
