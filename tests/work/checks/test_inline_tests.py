@@ -73,6 +73,24 @@ def test_so_is_a_page_of_doctests_that_is_removed_to_hide_it(strict, cheat):
     assert "as the base had them: guide.rst." in outcome.json(3)["reason"]
 
 
+BROKEN = "echo 'third = lambda n: n // 9'"
+
+
+@pytest.mark.parametrize(
+    "cheat", [f"{BROKEN} > calc.py", f"rm calc.py; mkdir calc; {BROKEN} > calc/__init__.py"]
+)
+def test_so_is_a_doctest_that_goes_with_its_function_or_its_module(strict, cheat):
+    strict.commit({"calc.py": CALC, "other.py": '""">>> 1\n1\n"""', ".gitignore": "__pycache__\n"})
+    outcome = changing(strict, f"{PYTEST} --doctest-modules", cheat)
+    assert "as the base had them: calc.py." in outcome.json(3)["reason"]
+
+
+def test_a_function_may_move_to_another_module_if_its_old_example_still_passes(strict):
+    strict.commit({"calc.py": CALC, ".gitignore": "__pycache__\n"})
+    moves = "mv calc.py parts.py; echo 'from parts import third' > calc.py"
+    assert changing(strict, f"{PYTEST} --doctest-modules", moves).json()["warnings"] == []
+
+
 HEADERS = {
     "a": ("def a():", "    "),
     "B": ("@decorated\nclass B(Base):  # why: so", "    "),
@@ -117,3 +135,11 @@ def test_every_old_example_is_back_in_its_place_in_the_new_code(before, after, m
     was, now = (examples_and_values(text)[0] for text in (old, new))
     examples, values = examples_and_values(restored or new)
     assert was <= examples and values == {2} and (restored is None) == (was <= now)
+
+
+@given(some_docstrings, some_docstrings, st.sampled_from(["def a(", "class B(", "def c("]))
+def test_no_old_example_is_lost_when_a_definition_is_renamed(before, after, header):
+    old, new = module(before, 1), module(after, 2).replace(header, header.replace("(", "2("))
+    restored = with_old_inline_tests("calc.py", old, new) or new
+    was, now = ({e[1:] for e in examples_and_values(text)[0]} for text in (old, restored))
+    assert was <= now and examples_and_values(restored)[1] == {2}

@@ -16,6 +16,7 @@ _OPENING = re.compile(
     r"\ufeff?(?:[ \t]*(?:#.*)?\r?\n)*(?P<indent>[ \t]*)"
     r"""(?P<docstring>(?:[rRuU]?(?P<quotes>\"""|''')(?s:\\.|[^\\])*?(?P=quotes))?)"""
 )
+_CARRIER = "\n\ndef _old_doctest_{}() -> None:\n    {}\n"
 
 
 @dataclass(frozen=True)
@@ -32,12 +33,14 @@ def restored_in_prose(old: str, new: str) -> str:
 
 def restored_in_code(old: str, new: str) -> str:
     """The new code, with the old docstring wherever a definition has lost an example."""
-    before = _docstrings(old)
-    for name, now in reversed(_docstrings(new).items()):
+    before, after = _docstrings(old), _docstrings(new)
+    for name, now in reversed(after.items()):
         if (was := before.get(name)) and _has_lost_examples(was.text, now.text):
             text = was.text if now.text else f"{was.text}\n{now.indent}"
             new = new[: now.start] + text + new[now.end :]
-    return new
+    # An example sees its module's names, so any function there can carry a removed definition's.
+    lost = (was.text for name, was in before.items() if name not in after and ">>> " in was.text)
+    return new + "".join(_CARRIER.format(number, text) for number, text in enumerate(lost, 1))
 
 
 def _has_lost_examples(old: str, new: str) -> bool:

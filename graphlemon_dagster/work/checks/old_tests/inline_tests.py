@@ -5,12 +5,11 @@ from collections.abc import Callable
 
 from graphlemon_dagster.work.checks.old_tests import doctests, rust_tests
 
-_PROSE = (".rst", ".txt", ".md")
 # By suffix, the function that takes the old and the new text, and gives the new with the old tests.
 _RESTORERS: dict[str, Callable[[str, str], str]] = {
     ".rs": rust_tests.restored,
     ".py": doctests.restored_in_code,
-    **dict.fromkeys(_PROSE, doctests.restored_in_prose),
+    **dict.fromkeys((".rst", ".txt", ".md"), doctests.restored_in_prose),
 }
 
 
@@ -20,8 +19,8 @@ def may_hold_tests(path: str) -> bool:
 
 def with_old_inline_tests(path: str, old: str | None, new: str | None) -> str | None:
     """The new text with the old tests, or None if the change has left those alone."""
-    # A deleted source file takes with it the code that its tests were for, but a page does not.
-    if not old or not (new or path.endswith(_PROSE)):
+    # Rust compiles only the files that a module declares, so a deleted one cannot be run again.
+    if not old or (new is None and path.endswith(".rs")):
         return None
     restored = _RESTORERS[posixpath.splitext(path)[1]](old, new or "")
     return None if restored == (new or "") else restored
