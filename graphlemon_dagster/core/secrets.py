@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
 
@@ -57,12 +58,15 @@ def secrets_in(text: str) -> set[str]:
 
 def _values(text: str) -> Iterator[str]:
     for found in _SETTING.finditer(text):
+        is_named = _names_a_secret(found["key"])
+        if not (is_named or _VARIABLE.fullmatch(found["key"])):
+            continue
         # A comment or another command may follow a value that has no quotes.
         bare = re.split(r"\s#|;\s", found["bare"] or "")[0].strip()
         value = found["quoted"] if found["quote"] else bare
         if re.match(r"""["'`]?-----BEGIN""", value):
             continue
-        if _names_a_secret(found["key"]) and _is_distinctive(value):
+        if is_named and _is_distinctive(value):
             yield value
         elif _VARIABLE.fullmatch(found["key"]):
             yield from _RANDOM.findall(value)
@@ -73,6 +77,7 @@ def _is_distinctive(value: str) -> bool:
     return len(value) >= (SHORTEST_VALUE if is_plain else SHORTEST_MIXED_VALUE)
 
 
+@lru_cache  # A file of data repeats a few keys many times.
 def _names_a_secret(key: str) -> bool:
     words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", key)]
     is_a_place = words and words[-1] in _PLACES and "secret" not in words

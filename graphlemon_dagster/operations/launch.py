@@ -32,6 +32,7 @@ from graphlemon_dagster.vcs.remotes import push_remote, remote_head
 from graphlemon_dagster.work.branch.pushing import require_remote
 from graphlemon_dagster.work.nodes.plan import vocabulary
 from graphlemon_dagster.work.workspace.clones import private_clone
+from graphlemon_dagster.work.workspace.copied_secrets import require_searchable
 
 
 def prepare(store: Store, request: Launch, say: Say, **overrides: Any) -> ev.TaskLaunched:
@@ -137,7 +138,7 @@ def _check_set_up(registry: RoleRegistry, checkout: Checkout, terms: ev.Terms) -
     for key in settings.loop_limits.by_key:
         if key.partition(":")[0] not in registry.roles:
             raise BadInput(f'loop_limits."{key}": it must start with a role, as in "coder:*".')
-    checkout.files_matching(settings.copy_files)
+    require_searchable(checkout, settings.copy_files)
 
 
 def _check_skills(registry: RoleRegistry, skills: Skills, plans: dict[Stage, Plan]) -> None:

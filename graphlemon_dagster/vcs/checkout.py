@@ -110,11 +110,14 @@ class Checkout:
         return (found[1], found[2]) if found else ENGINE_IDENTITY
 
     def files_matching(self, globs: tuple[str, ...]) -> list[str]:
-        """Files that match `copy_files`. A link that leads out of the checkout is refused."""
         matches = [path for glob in globs for path in sorted(self.folder.glob(glob))]
         files = [f for path in matches for f in ([path] if path.is_file() else path.rglob("*"))]
-        for file in files:
-            if not file.resolve().is_relative_to(self.root):
-                raise BadInput(f"copy_files: {file} is a link that leads out of the repository.")
         outside_git = [f for f in files if not f.resolve().is_relative_to(self.git_folder)]
         return [str(file.relative_to(self.root)) for file in outside_git if file.is_file()]
+
+    def files_to_copy(self, globs: tuple[str, ...]) -> list[str]:
+        """Files that match `copy_files`. A link that leads out of the checkout is refused."""
+        for name in (names := self.files_matching(globs)):
+            if not (file := self.root / name).resolve().is_relative_to(self.root):
+                raise BadInput(f"copy_files: {file} is a link that leads out of the repository.")
+        return names

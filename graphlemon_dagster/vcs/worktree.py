@@ -57,7 +57,7 @@ class Worktree:
 
     def copy_in(self, globs: tuple[str, ...]) -> list[str]:
         checkout, copied = self.clone.checkout, []
-        for name in checkout.files_matching(globs):
+        for name in checkout.files_to_copy(globs):
             target = self.path / name
             # A commit may hold a link where the checkout has a folder.
             inside = target.resolve().is_relative_to(self.path)

@@ -24,7 +24,7 @@ from graphlemon_dagster.vcs.edits import Collected, Edits
 from graphlemon_dagster.vcs.folders import file_state, remove_folder
 from graphlemon_dagster.vcs.worktree import Worktree
 from graphlemon_dagster.work.workspace.clones import task_clone
-from graphlemon_dagster.work.workspace.copied_secrets import copied_secrets
+from graphlemon_dagster.work.workspace.copied_secrets import copied_secrets, require_searchable
 from graphlemon_dagster.work.workspace.downloads import Purpose, cache_folder, downloads_for
 from graphlemon_dagster.work.workspace.hosts import Hosts, NetworkRefused
 from graphlemon_dagster.work.workspace.workspace import Workspace
@@ -44,6 +44,7 @@ class Workspaces:
 
     @cached_property
     def secrets(self) -> Secrets:
+        require_searchable(self.clone.checkout, self.settings.copy_files)
         return copied_secrets(self.clone, self.base, self.settings.copy_files)
 
     @cached_property
