@@ -3,12 +3,12 @@
 Loop-back, resume, re-planning and fork all come down to this one question.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 
 from graphlemon_dagster.core.attempts import Attempt, Attempts
-from graphlemon_dagster.core.graph import Graph, Node
+from graphlemon_dagster.core.graph import Node
 from graphlemon_dagster.core.names import NodeId, digest
 
 
@@ -21,16 +21,28 @@ class Freshness:
     # The nodes whose current attempt was accepted, with the digest of its output.
     settled: dict[NodeId, str] = field(default_factory=dict)
 
+    def without(self, nodes: Sequence[Node]) -> "Freshness":
+        rest = Freshness(self.fingerprints.copy(), self.current.copy(), self.settled.copy())
+        for node in nodes:
+            if rest.fingerprints.pop(node.id, None):
+                rest.current.pop(node.id, None)
+                rest.settled.pop(node.id, None)
+        return rest
+
 
 def assess(
-    graph: Graph, attempts: Attempts, outdated_at: Mapping[NodeId, int], steered_at: int
+    nodes: Sequence[Node],
+    known: Freshness,
+    attempts: Attempts,
+    outdated_at: Mapping[NodeId, int],
+    steered_at: int,
 ) -> Freshness:
-    """Finds the settled nodes.
+    """Finds which of `nodes` are settled. They end the graph, and `known` has those before them.
 
     `steered_at` is when any node was last sent back, or the task was last resumed.
     """
-    found = Freshness()
-    for node in graph:
+    found = known.without(nodes)
+    for node in nodes:
         digests = tuple(map(found.settled.get, node.inputs))
         if None in digests:
             continue
@@ -60,5 +72,5 @@ def output_digest(
     return digest(f"{content}=" if preserves_behaviour else content, commit)
 
 
-# Every step assesses the whole graph, in which at most one fingerprint is new.
+# Every step assesses many nodes, of which at most one has a new fingerprint.
 _fingerprint = lru_cache(maxsize=8192)(digest)

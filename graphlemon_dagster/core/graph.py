@@ -1,7 +1,8 @@
 """The work graph: a task's nodes, in an order in which they can run."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
+from itertools import dropwhile
 
 from graphlemon_dagster.core.artifacts import ARTIFACT_TYPES, HELD_OUT_SCRIPT, Form
 from graphlemon_dagster.core.kinds import Kind, Traits, traits_of
@@ -122,6 +123,11 @@ class Graph:
 
     def __getitem__(self, node_id: NodeId) -> Node:
         return self._nodes[node_id]
+
+    def from_first_of(self, node_ids: Collection[NodeId]) -> list[Node]:
+        """The first of these nodes in graph order, and every node after it."""
+        tail = dropwhile(lambda node_id: node_id not in node_ids, self._nodes)
+        return [self._nodes[node_id] for node_id in tail]
 
     def planned(self, stage: Stage) -> list[Node]:
         """The nodes of that stage's plan."""

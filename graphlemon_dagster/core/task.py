@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from operator import attrgetter
-from typing import TypeVar, cast
+from typing import TypeVar, cast, get_args
 
 from graphlemon_dagster.core import events as ev
 from graphlemon_dagster.core.attempts import Attempt, AttemptEvent, Attempts, with_event
 from graphlemon_dagster.core.freshness import Freshness, assess
-from graphlemon_dagster.core.graph import FINAL_VERDICT, INTEGRATE, PLAN_NODE, REVIEW, Graph
+from graphlemon_dagster.core.graph import FINAL_VERDICT, INTEGRATE, PLAN_NODE, REVIEW, Graph, Node
 from graphlemon_dagster.core.lifecycle import Lifecycle
 from graphlemon_dagster.core.names import NodeId, Status, TaskId
 from graphlemon_dagster.core.settings import TaskSettings
@@ -20,6 +20,7 @@ from graphlemon_dagster.core.stages import build_graph
 E = TypeVar("E", bound=ev.Event)
 _Index = Mapping[type[ev.Event], tuple[ev.Event, ...]]
 _SEQ = attrgetter("seq")
+_OF_ONE_NODE = {*get_args(AttemptEvent), ev.CallStarted, ev.CallEnded}
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,18 +35,20 @@ class Task:
         """The snapshot after more events. Earlier events are not folded again."""
         if not events:
             return self
-        lifecycle, attempts = self.lifecycle, dict(self.attempts)
+        lifecycle, attempts, attempted = self.lifecycle, dict(self.attempts), set()
         added: dict[type[ev.Event], list[ev.Event]] = defaultdict(list)
         for event in events:
             added[type(event)].append(event)
             lifecycle = lifecycle.after(event)
             if isinstance(event, AttemptEvent):
                 attempts[event.node] = with_event(attempts.get(event.node, ()), event)
+                attempted.add(event.node)
         index = {**self._index, **{kind: (*self.all(kind), *new) for kind, new in added.items()}}
         task = Task(events[-1].seq, lifecycle, attempts, self.graph, index)
-        if added.keys() <= {ev.CallStarted, ev.CallEnded}:
-            # These events change no node's state, so the graph need not be assessed again.
-            vars(task)["freshness"] = self.freshness
+        if added.keys() <= _OF_ONE_NODE:
+            # These events cannot change the nodes before theirs, so those are not assessed again.
+            later = self.graph.from_first_of(attempted) if attempted else []
+            vars(task)["freshness"] = task._assessed(later, self.freshness)
         if added.keys() & {ev.TaskLaunched, ev.TaskResumed, ev.PlanAccepted, ev.CommitsTakenUp}:
             return Task(task.seq, lifecycle, attempts, task._build_graph(), index)
         return task
@@ -171,8 +174,11 @@ class Task:
 
     @cached_property
     def freshness(self) -> Freshness:
+        return self._assessed([*self.graph], Freshness())
+
+    def _assessed(self, nodes: Sequence[Node], known: Freshness) -> Freshness:
         steered_at = self.last_seq(ev.LoopBackTriggered, ev.TaskResumed)
-        return assess(self.graph, self.attempts, self.outdated_at, steered_at)
+        return assess(nodes, known, self.attempts, self.outdated_at, steered_at)
 
     def latest(self, node: NodeId) -> Attempt | None:
         return history[-1] if (history := self.attempts.get(node)) else None

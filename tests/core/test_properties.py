@@ -114,3 +114,15 @@ def test_any_ids_get_distinct_names_that_dagster_and_git_accept(ids):
     names = {safe_name(f"coder.{name}") for name in ids}
     assert len(names) == len(ids)
     assert all(name.isascii() and name.isidentifier() for name in names)
+
+
+@settings(max_examples=40)
+@given(graphs(), STAGES, CHANCE)
+def test_freshness_is_the_same_however_the_journal_was_read(graph, by_hand, chance):
+    events, task = unlucky(graph, by_hand, chance).task.since(0), Task()
+    while task.seq < len(events):
+        task = task.after(events[task.seq : task.seq + chance.randint(1, 6)])
+        at_once = Task().after(events[: task.seq])
+        # The order matters too, since rejections are answered in it.
+        found, right = (map(dict.items, vars(t.freshness).values()) for t in (task, at_once))
+        assert [*map(list, found)] == [*map(list, right)]

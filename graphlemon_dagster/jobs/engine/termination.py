@@ -26,11 +26,13 @@ def interrupt_this_process() -> None:
 def on_termination(instance: dg.DagsterInstance, run_id: str, stop: Stop) -> Iterator[None]:
     """Calls `stop` once, from another thread, if the run is terminated during the block."""
     over = threading.Event()
+    # The run is counted and not read, since reading it takes longer the more steps it has.
+    terminated = dg.RunsFilter(run_ids=[run_id], statuses=TERMINATING)
 
     def watch() -> None:
         while not over.wait(LOOK_SECONDS):
             try:
-                if (run := instance.get_run_by_id(run_id)) and run.status in TERMINATING:
+                if instance.get_runs_count(terminated):
                     stop()
                     return
             except Exception as error:  # such as a database that is restarting
