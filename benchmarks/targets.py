@@ -1,9 +1,12 @@
 """The targets, as ratios to a floor that is measured in the same run."""
 
 import os
+import queue
+import re
 import signal
 import statistics
 import sys
+import threading
 import time
 from collections import Counter
 
@@ -41,8 +44,8 @@ print(loaded - began, time.perf_counter() - ticking)
 """
 
 
-def chain(length):
-    return [node(f"n{n}", *[f"n{n - 1}"][:n]) for n in range(length)]
+def chain(length, prefix="n"):
+    return [node(f"{prefix}{n}", *[f"{prefix}{n - 1}"][:n]) for n in range(length)]
 
 
 def redo_calls(world):
@@ -76,11 +79,36 @@ def uneven_graph(world):
 
 
 def late_against_early(world):
-    """The early nodes are those of a second task, since a machine's speed drifts within minutes."""
-    for length in (500, 41):
-        command(*world.small(*chain(length), check="test -e n0.txt"), "--budget", 1000)
-    calls = world.calls("work")
-    return statistics.median(gaps(calls[459:500])) / statistics.median(gaps(calls[500:]))
+    """A machine's speed drifts within seconds, so the long chain takes turns with a new one.
+
+    The model holds each call until its task's turn, and a node's time runs to the next call.
+    """
+    turns = 40
+    lengths = {"late": 500, "early": turns + 1}
+    arrivals, taken = {name: queue.Queue() for name in lengths}, {name: [] for name in lengths}
+
+    def reply(call):
+        name, number = re.fullmatch(r"coder\.(\D+)(\d+)", call.node).groups()
+        if int(number) >= lengths[name] - 1 - turns:
+            arrivals[name].put(its_turn := threading.Event())
+            its_turn.wait()
+        return work(f"echo {call.at} > {name}{number}.txt")
+
+    world.script.on("work", "*", reply)
+    processes, held = {}, {}
+    for name, length in lengths.items():
+        arguments = world.small(*chain(length, name), check=f"test -e {name}0.txt")
+        processes[name] = world.start(*arguments, "--budget", 1000)
+        held[name] = arrivals[name].get(timeout=1000)
+    for name in [*lengths] * turns:
+        began = time.perf_counter()
+        held[name].set()
+        held[name] = arrivals[name].get(timeout=60)
+        taken[name].append(time.perf_counter() - began)
+    for name in lengths:
+        held[name].set()
+        assert world.finish(processes[name]).code == 0
+    return statistics.median(taken["late"]) / statistics.median(taken["early"])
 
 
 def one_node(world):
